@@ -1,0 +1,1 @@
+"""Speed, memory and score beside the peers, as ratios within one run."""

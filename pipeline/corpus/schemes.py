@@ -1,0 +1,56 @@
+"""Between labels and spans."""
+
+from collections.abc import Iterable, Sequence
+
+from pipeline.corpus.sentence import Span
+
+# The prefixes of a span's only, first, inner and last token.
+PREFIXES = {"IOB2": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
+
+
+def split_label(label: str) -> tuple[str, str]:
+    """Return a span label's prefix and type.
+
+    >>> split_label("B-work-of-art"), split_label("I"), split_label("O")
+    (('B', 'work-of-art'), ('I', ''), ('O', ''))
+    """
+    return label[:1], label[2:]
+
+
+def join_label(prefix: str, type: str) -> str:
+    return f"{prefix}-{type}" if type else prefix
+
+
+def scheme_of(labels: Iterable[str]) -> str:
+    """Return the span scheme that a set of labels is written in, or "plain" for tags such as POS."""
+    marked = set(labels) - {"O"}
+    if not all(label[:1] in "BIESLU" and label[1:2] in ("", "-") for label in marked):
+        return "plain"
+    prefixes = {label[:1] for label in marked}
+    return next((scheme for scheme, known in PREFIXES.items() if prefixes <= set(known)), "plain")
+
+
+def spans_of(labels: Sequence[str | None]) -> list[Span]:
+    """Read spans as conlleval does: a label that cannot continue a span opens one."""
+    spans: list[Span] = []
+    is_open = False
+    for i, label in enumerate(labels):
+        if label is None or label == "O":
+            is_open = False
+            continue
+        prefix, type = split_label(label)
+        if is_open and prefix in "IEL" and spans[-1].type == type:
+            spans[-1] = Span(spans[-1].start, i + 1, type)
+        else:
+            spans.append(Span(i, i + 1, type))
+        is_open = prefix in "BI"
+    return spans
+
+
+def labels_of(spans: Iterable[Span], length: int, scheme: str = "IOB2") -> list[str]:
+    only, first, inner, last = PREFIXES[scheme]
+    labels = ["O"] * length
+    for start, end, type in spans:
+        prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
+        labels[start:end] = [join_label(prefix, type) for prefix in prefixes]
+    return labels

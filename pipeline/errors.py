@@ -1,0 +1,21 @@
+"""The error that users see."""
+
+from os import PathLike
+
+
+class StreamtagError(ValueError):
+    """Something the user can put right. The command line prints it as one line, with no traceback."""
+
+
+def error_at(source: str | PathLike[str], line: int | None, problem: str) -> StreamtagError:
+    """Return an error that names its place.
+
+    >>> print(error_at("week1.conll", 7, "the label is missing"))
+    week1.conll:7: the label is missing
+    """
+    return StreamtagError(f"{source}:{line}: {problem}" if line else f"{source}: {problem}")
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise StreamtagError(problem)

@@ -1,0 +1,52 @@
+"""Writing a file so that it is either wholly replaced or left alone."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], mode: str = "w", *, private: bool = False) -> Iterator[IO[Any]]:
+    """Open a draft that durably takes the place of `path` if the block ends without an error.
+
+    Text is UTF-8 with its line ends untouched. A new `private` file is readable by its owner alone;
+    a file that exists keeps its permissions, and a symbolic link keeps pointing at it.
+    """
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or device cannot be replaced
+        with Path(path).open(mode, **text) as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.draft")
+    permissions = 0o600 if private else 0o666
+    try:
+        with open(draft, mode, opener=lambda name, flags: os.open(name, flags, permissions), **text) as stream:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(target.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's list of names durable. Windows cannot open a folder, and has no need to."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
