@@ -1,0 +1,1 @@
+"""Peers and data that several topics share."""
