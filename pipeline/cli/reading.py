@@ -1,0 +1,54 @@
+"""The options of every command that reads a corpus."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from pipeline.cli.output import say
+from pipeline.corpus import Corpus, ReadOptions
+from pipeline.corpus.options import Format, LabelKind
+
+Reading = dict[str, Any]
+
+# Each field of ReadOptions: its flag, type and help.
+_OPTIONS: dict[str, tuple[str, Any, str]] = {
+    "format": ("--format", Format, "The input's format."),
+    "encoding": ("--encoding", str, "The encoding of a file with no byte-order mark."),
+    "token_column": ("--token-column", str | None, "The words' column: a name, or a number from 1."),
+    "label_column": ("--label-column", str | None, "The labels' column or JSON key, such as 2 or xpos."),
+    "sentence_column": ("--sentence-column", str | None, "The column of sentence ids in a table."),
+    "label_names": ("--label-names", list[str] | None, "The names of tags 0, 1, 2..., as O,B-PER,I-PER."),
+    "label_kind": ("--label-kind", LabelKind, "Whether labels are plain tags or mark spans."),
+    "end_tags": ("--end-tag", list[str] | None, "A tag that ends a sentence. Repeatable."),
+    "end_tokens": ("--end-token", list[str] | None, "A token that ends a sentence. Repeatable."),
+}
+
+
+def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, gathered in its `reading` argument for `read_corpus`."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        reading = {name: arguments.pop(name) for name in _OPTIONS}
+        command(**arguments, reading=reading)
+
+    parameters = [
+        p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "reading"
+    ]
+    for name, (flag, kind, help) in _OPTIONS.items():
+        option = Annotated[kind, typer.Option(flag, help=help, rich_help_panel="Reading")]  # type: ignore[valid-type]
+        default = getattr(ReadOptions, name)
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=option)
+        )
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered
+
+
+def say_repairs(corpus: Corpus) -> None:
+    for repair, count in corpus.repairs.items():
+        say(f"note: {repair}: {count:,}")
