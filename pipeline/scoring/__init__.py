@@ -1,0 +1,17 @@
+"""How well labels match the gold ones. `metrics` and `drift` import river, so they load on demand."""
+
+from typing import Any
+
+from pipeline.scoring.bootstrap import Difference, paired_bootstrap
+from pipeline.scoring.counting import score
+from pipeline.scoring.scores import Scores, Tally
+
+__all__ = ["Difference", "Scores", "SpanF1", "Tally", "TokenAccuracy", "paired_bootstrap", "score"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pipeline.scoring import metrics
+
+    return getattr(metrics, name)
