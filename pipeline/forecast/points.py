@@ -1,9 +1,24 @@
 """What a forecast is made from: scores measured at several training sizes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from pipeline.errors import StreamtagError, require
+
+# A fit costs the cube of the number of sizes, so a longer curve is averaged into this many bands.
+MOST_SIZES = 48
+
+
+class Means(NamedTuple):
+    """The mean score of `runs` measurements at each size, smallest size first."""
+
+    sizes: np.ndarray
+    scores: np.ndarray
+    runs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -14,8 +29,46 @@ class Points:
     scores: Sequence[float]
     metric: str = "score"
     tokens_per_sentence: float | None = None
+    # The standard error that the choice of test sentences gives to the last score. All points share it.
     test_error: float | None = None
-    """The standard error that the test set gives to the last score. All points share it."""
+    # The sentences in hand, if they are more than the largest size that was trained on.
+    labelled: int | None = None
+    batch_size: int | None = None
+    # Seconds for each sentence learnt, by a fresh tagger and by one that continues.
+    retrain_rate: float | None = None
+    update_rate: float | None = None
+    by_type: Mapping[str, "Points"] = field(default_factory=dict)
+    # For the curve of one type, how many of it the test sentences hold.
+    support: int | None = None
+
+    def __post_init__(self) -> None:
+        require(len(self.sentences) == len(self.scores) > 0, "a curve needs a score for each size")
+        require(all(0 < size < np.inf for size in self.sentences), "a curve's sizes must be above zero")
+        require(all(0 <= score <= 1 for score in self.scores), "a curve's scores must run from 0 to 1")
+
+    @property
+    def largest(self) -> int:
+        return round(self.means.sizes[-1])
+
+    @property
+    def have(self) -> int:
+        return self.labelled or self.largest
+
+    @cached_property
+    def means(self) -> Means:
+        sizes, group = np.unique(self.sentences, return_inverse=True)
+        if len(sizes) > MOST_SIZES:
+            # The last edge is the largest size, which so keeps a band to itself.
+            edges = np.geomspace(sizes[0], sizes[-1], MOST_SIZES)
+            _, group = np.unique(np.digitize(self.sentences, edges), return_inverse=True)
+            sizes = np.bincount(group, self.sentences) / np.bincount(group)
+        runs = np.bincount(group)
+        return Means(sizes.astype(float), np.round(np.bincount(group, self.scores) / runs, 12), runs)
+
+    def up_to(self, size: float) -> "Points":
+        """Return the bare points that had been measured by `size`."""
+        early = np.asarray(self.sentences) <= size
+        return Points(np.asarray(self.sentences)[early].tolist(), np.asarray(self.scores)[early].tolist())
 
 
 def parse_target(target: str | float) -> float:
@@ -27,7 +80,7 @@ def parse_target(target: str | float) -> float:
     text = str(target).strip()
     problem = f"a target is a score such as 85, 85% or 0.85, not {text!r}"
     try:
-        value = float(text.removesuffix("%"))
+        value = float(text.removesuffix("%").replace(",", "."))
     except ValueError:
         raise StreamtagError(problem) from None
     require(0 < value <= 100, problem)

@@ -1,68 +1,273 @@
-"""A forecast."""
+"""A forecast: what the curves that fit the points say about a target, a size and a budget."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
-from pipeline.forecast.logfit import LogFit, fit_log
-from pipeline.forecast.points import Points
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.errors import require
+from pipeline.forecast.curves import Beliefs, Curves, fit_curves, level_curves
+from pipeline.forecast.logfit import MOST_SENTENCES, LogFit, Trend, fit_log, trend_of
+from pipeline.forecast.points import Points, parse_target
+
+Status = Literal["reachable", "met", "out-of-reach", "flat", "falling", "too-few-points", "no-target"]
+
+FORMAT_VERSION = 1
+QUANTILES = (0.5, 0.1, 0.9)
+# A target that needs more than this many times the largest size measured is out of reach.
+HORIZON = 1_000
+# The self-check needs this many sizes to predict from.
+CHECK_SIZES = 4
+# A type with fewer test examples than this has no curve to speak of.
+LEAST_SUPPORT = 10
 
 
 class Interval(NamedTuple):
-    estimate: float | None
-    low: float | None
-    high: float | None
+    """A median and its 80% interval. None means out of reach, or that there is no answer."""
+
+    estimate: Any = None
+    low: Any = None
+    high: Any = None
+
+    def map(self, convert: Callable[[Any], float | None]) -> "Interval":
+        return Interval(*(None if value is None else convert(value) for value in self))
 
 
-@dataclass(frozen=True)
+class TypeOutlook(NamedTuple):
+    name: str
+    support: int | None
+    score: float
+    doubling_gain: Interval
+    rising: bool
+
+
+class Check(NamedTuple):
+    """A measured score, beside what was predicted for it from the sizes up to `known`."""
+
+    known: int
+    sentences: int
+    measured: float
+    predicted: Interval
+    log_fit: float
+
+
+@dataclass(frozen=True, eq=False)
 class Forecast:
     points: Points
-    target: float | None
-    at: int
-    batch_size: float | None
-    status: str
-    needed: Interval
-    further_batches: Interval
-    score_at: Interval
-    log_fit: LogFit | None
+    target: float | None = None
+    at: int = 0
+    batch_size: int | None = None
+    cost_per_sentence: float | None = None
+    beliefs: Beliefs = Beliefs()
+
+    @cached_property
+    def log_fit(self) -> LogFit | None:
+        return fit_log(self.points)
+
+    @cached_property
+    def trend(self) -> Trend:
+        return trend_of(self.points)
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        if self.trend == "too-few-points":
+            return None
+        if self.trend == "rising":
+            return fit_curves(self.points.means, self.points.test_error or 0, self.beliefs)
+        return level_curves(self.points.means, self.points.test_error or 0)
+
+    @property
+    def _is_met(self) -> bool:
+        return self.target is not None and self.points.means.scores[-1] >= self.target
+
+    @property
+    def status(self) -> Status:
+        if self._is_met:
+            return "met"
+        if self.trend != "rising":
+            return self.trend
+        if self.target is None:
+            return "no-target"
+        return "reachable" if self.chance > 0.5 else "out-of-reach"
+
+    @cached_property
+    def _crossings(self) -> np.ndarray:
+        """The size at which each curve meets the target: infinity where it is out of reach."""
+        if self.curves is None or self.trend != "rising" or self.target is None:
+            return np.array([np.inf])
+        sizes = np.maximum(np.ceil(self.curves.sizes_for(self.target)), self.points.means.sizes[0])
+        return np.where(sizes <= HORIZON * self.points.largest, sizes, np.inf)
+
+    @property
+    def chance(self) -> float:
+        """The share of the curves on which the target is within reach."""
+        return 1.0 if self._is_met else float(np.isfinite(self._crossings).mean())
+
+    @cached_property
+    def needed(self) -> Interval:
+        """Sentences in total. The estimate never contradicts the last measured score."""
+        estimate, low, high = np.quantile(self._crossings, QUANTILES, method="higher")
+        if self.status == "met":
+            sizes, scores, _ = self.points.means
+            short = np.flatnonzero(scores < self.target)
+            last_short, first_met = (sizes[short[-1]], sizes[short[-1] + 1]) if len(short) else sizes[[0, 0]]
+            estimate = np.clip(estimate, min(last_short + 1, first_met), first_met)
+            high = high if self.trend == "rising" else estimate
+        else:
+            estimate = max(estimate, self.points.largest + 1)
+        ordered = Interval(estimate, min(low, estimate), max(high, estimate))
+        return ordered.map(lambda size: round(size) if size < np.inf else None)
+
+    @property
+    def further(self) -> Interval:
+        return self.needed.map(lambda size: max(0, size - self.points.have))
+
+    @property
+    def further_batches(self) -> Interval:
+        return self.further.map(lambda more: math.ceil(more / self.batch_size) if self.batch_size else None)
+
+    @property
+    def tokens_needed(self) -> Interval:
+        length = self.points.tokens_per_sentence
+        return self.needed.map(lambda size: round(size * length) if length else None)
+
+    @property
+    def cost(self) -> Interval:
+        price = self.cost_per_sentence
+        return self.further.map(lambda more: None if price is None else round(more * price, 2))
+
+    def band(self, sizes: ArrayLike) -> Interval:
+        """Return the score expected at each of `sizes`, as arrays of their shape."""
+        if self.curves is None:
+            return Interval()
+        return Interval(*np.quantile(self.curves.scores_at(sizes), QUANTILES, axis=-1))
+
+    @property
+    def score_at(self) -> Interval:
+        return self.band(self.at).map(float)
+
+    @property
+    def doubling_gain(self) -> Interval:
+        if self.curves is None or self.trend != "rising":
+            return Interval()
+        now, doubled = self.curves.scores_at([self.points.have, 2 * self.points.have])
+        return Interval(*np.quantile(doubled - now, QUANTILES).tolist())
+
+    @property
+    def planned(self) -> int:
+        """The size that times are projected for: what the target needs if that is more data, else `at`."""
+        return self.needed.estimate if self.further.estimate else self.at
+
+    @property
+    def reach(self) -> float:
+        """How many times the largest size measured the furthest estimate lies."""
+        return max(self.needed.estimate or 0, self.at) / self.points.largest
+
+    @property
+    def retrain_seconds(self) -> float | None:
+        return self.points.retrain_rate and self.points.retrain_rate * self.planned
+
+    @property
+    def update_seconds(self) -> float | None:
+        return self.points.update_rate and self.batch_size and self.points.update_rate * self.batch_size
+
+    @cached_property
+    def types(self) -> list[TypeOutlook]:
+        """Each entity type or tag: those still rising first, then the furthest behind."""
+        outlooks = []
+        for name, points in self.points.by_type.items():
+            if points.support is None or points.support >= LEAST_SUPPORT:
+                gain = Forecast(points).doubling_gain
+                rising = (gain.low or 0) >= 0.001
+                outlooks.append(
+                    TypeOutlook(name, points.support, float(points.means.scores[-1]), gain, rising)
+                )
+        return sorted(outlooks, key=lambda outlook: (not outlook.rising, outlook.score))
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """The last points, predicted from a quarter of the data or, on a short curve, from half."""
+        sizes, scores, _ = self.points.means
+        if len(sizes) <= CHECK_SIZES:
+            return []
+        known = sizes[sizes <= max(1.02 * sizes[-1] / 4, sizes[CHECK_SIZES - 1])][-1]
+        early = Forecast(self.points.up_to(known))
+        if known > 0.51 * sizes[-1] or early.trend != "rising" or early.log_fit is None:
+            return []
+        return [
+            Check(
+                round(known), round(n), float(y), early.band(n).map(float), float(early.log_fit.score_at(n))
+            )
+            for n, y in zip(sizes[-3:], scores[-3:], strict=True)
+            if n > known
+        ]
 
     def to_json(self) -> dict[str, Any]:
-        line = self.log_fit
+        points, line = self.points, self.log_fit
+        intervals = (
+            "needed",
+            "tokens_needed",
+            "further",
+            "further_batches",
+            "cost",
+            "score_at",
+            "doubling_gain",
+        )
+        figures = "status", "trend", "target", "at", "batch_size", "chance", "reach"
         return {
-            "status": self.status,
-            "target": self.target,
-            "needed": self.needed._asdict(),
-            "further_batches": self.further_batches._asdict(),
-            "score_at": self.score_at._asdict(),
-            "log_fit": line
-            and asdict(line)
-            | {"needed": self.target and line.needed(self.target), "score_at": float(line.score_at(self.at))},
+            "format_version": FORMAT_VERSION,
+            "metric": points.metric,
+            "have": points.have,
+            "test_error": points.test_error,
+            **{name: _plain(getattr(self, name)) for name in (*figures, *intervals)},
+            "log_fit": {
+                "intercept": line and line.intercept,
+                "slope": line and line.slope,
+                "needed": line.needed(self.target) if line and self.target else None,
+                "score_at": line and float(line.score_at(self.at)),
+            },
+            "seconds": {"at": self.planned, "retrain": self.retrain_seconds, "update": self.update_seconds},
+            "types": [_plain(outlook) for outlook in self.types],
+            "checks": [_plain(check) for check in self.checks],
+            "points": [
+                {"sentences": round(size), "score": float(score), "runs": int(runs)}
+                for size, score, runs in zip(*points.means, strict=True)
+            ],
         }
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return {name: _plain(field) for name, field in value._asdict().items()}
+    return value
+
+
+def check_plan(at: int | None, batch_size: int | None, cost_per_sentence: float | None) -> None:
+    require(at is None or 1 <= at <= MOST_SENTENCES, "the size to forecast must be from 1 to a trillion")
+    require(batch_size is None or batch_size >= 1, "a batch must have at least one sentence")
+    is_price = cost_per_sentence is None or 0 <= cost_per_sentence < 1e12
+    require(is_price, "the cost of a sentence must be an amount of zero or more")
 
 
 def make_forecast(
     points: Points,
-    target: float | None = None,
+    target: float | str | None = None,
     *,
     at: int | None = None,
-    batch_size: float | None = None,
+    batch_size: int | None = None,
     cost_per_sentence: float | None = None,
 ) -> Forecast:
-    have = max(points.sentences)
-    at = at or round(2 * have)
-    line = fit_log(points)
-    needed = line.needed(target) if line and target else None
-    batches = math.ceil(max(0, needed - have) / batch_size) if needed and batch_size else None
-    status = "too-few-points" if line is None else "reachable" if needed else "out-of-reach"
-    score = Interval(line and float(line.score_at(at)), None, None)
-    return Forecast(
-        points,
-        target,
-        at,
-        batch_size,
-        status,
-        Interval(needed, None, None),
-        Interval(batches, None, None),
-        score,
-        line,
-    )
+    """Forecast the data that `target` needs, and the score `at` a size: by default twice the data in hand.
+
+    >>> sizes = [50, 100, 200, 400, 800]
+    >>> points = Points(sizes, [0.9 - 2 * n**-0.4 for n in sizes])
+    >>> round(make_forecast(points, 85).needed.estimate, -3), make_forecast(points, 95).status
+    (10000, 'out-of-reach')
+    """
+    check_plan(at, batch_size, cost_per_sentence)
+    wanted = None if target is None else parse_target(target)
+    return Forecast(points, wanted, at or 2 * points.have, batch_size or points.batch_size, cost_per_sentence)

@@ -1,13 +1,179 @@
-"""A forecast in plain words."""
+"""A forecast in plain words. Scores are given in points, out of 100."""
 
-from pipeline.forecast.result import Forecast
+from collections.abc import Callable
+
+from pipeline.forecast.logfit import FEWEST_SIZES
+from pipeline.forecast.result import HORIZON, Forecast, Interval
+
+# The backtest looks four times as far as the data. Much beyond that, the intervals are themselves a guess.
+FAR = 8
+TYPES_NAMED = 3
 
 
 def headline(forecast: Forecast) -> str:
-    if forecast.needed.estimate is None:
-        return f"No answer: {forecast.status}."
-    return f"The target needs about {forecast.needed.estimate:,} sentences."
+    """Return the answer to "how much data does the target need?"."""
+    points, needed = forecast.points, forecast.needed
+    now = f"{in_points(points.means.scores[-1])} at {points.largest:,} sentences"
+    goal = f"{points.metric} of {100 * (forecast.target or 0):g}"
+    match forecast.status:
+        case "met":
+            return f"The target {goal} is already met: the curve stands at {now}."
+        case "too-few-points":
+            return (
+                f"Too few points to forecast: a curve needs scores at {FEWEST_SIZES} sizes or more, "
+                f"and this has {len(points.means.sizes)}."
+            )
+        case "flat":
+            return (
+                f"The curve is flat: it stands at {now} with no clear rise, "
+                "so nothing suggests that more of the same data will help."
+            )
+        case "falling":
+            return (
+                f"The curve is falling, to {now}, so no amount of data can be forecast to help. "
+                "Check whether the later sentences are labelled differently."
+            )
+        case "no-target":
+            return f"The {points.metric} stands at {now}, and is rising."
+        case "out-of-reach":
+            hope = f" If it can be reached, expect to need over {roughly(needed.low)}." if needed.low else ""
+            best = forecast.band(HORIZON * points.largest).estimate
+            return (
+                f"The target {goal} is out of reach with this model: the curve stands at {now}, "
+                f"and {HORIZON:,} times as many would give about {in_points(best)}.{hope}"
+            )
+    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all {_range(needed)}."
 
 
 def statements(forecast: Forecast) -> list[str]:
-    return [headline(forecast)]
+    """Return the headline, then everything else that the forecast can say."""
+    parts = headline, _budget, _score_at, _doubling, _reach, _log_fit, _types, _times, _self_check
+    return [text for part in parts if (text := part(forecast))]
+
+
+def in_points(score: float) -> str:
+    return f"{100 * score:.1f}"
+
+
+def roughly(count: float) -> str:
+    """Return a count with no more digits than a forecast can stand behind.
+
+    >>> roughly(7), roughly(846), roughly(1607), roughly(10_119), roughly(74_321)
+    ('7', '850', '1,610', '10,100', '74,000')
+    """
+    digits = str(round(count))
+    return f"{round(round(count), (3 if digits[0] in '12' else 2) - len(digits)):,}"
+
+
+def _range(interval: Interval, write: Callable[[float], str] = roughly, name: str = "80% interval: ") -> str:
+    high = "or more, with no upper bound" if interval.high is None else f"to {write(interval.high)}"
+    return f"({name}{write(interval.low)} {high})"
+
+
+def _about(interval: Interval, write: Callable[[float], str] = roughly) -> str:
+    return f"{write(interval.estimate)} {_range(interval, write, name='')}"
+
+
+def _budget(forecast: Forecast) -> str | None:
+    if forecast.status != "reachable":
+        return None
+    have = forecast.points.have
+    if not forecast.further.estimate:
+        return f"The {have:,} that you have should be enough, once a tagger learns them all."
+    text = f"Beyond the {have:,} that you have, that is {_about(forecast.further)} more"
+    if forecast.batch_size:
+        text += f"; in further batches of {forecast.batch_size:,}, {_about(forecast.further_batches, '{:,}'.format)}"
+    if forecast.tokens_needed.estimate:
+        text += f". In tokens, the total is {_about(forecast.tokens_needed)}"
+    if forecast.cost_per_sentence is not None:
+        text += (
+            f". At {forecast.cost_per_sentence:,.10g} a sentence, the cost is {_about(forecast.cost, _money)}"
+        )
+    return text + "."
+
+
+def _money(amount: float) -> str:
+    return roughly(amount) if amount >= 100 else f"{amount:.2f}"
+
+
+def _score_at(forecast: Forecast) -> str | None:
+    if forecast.trend != "rising":
+        return None
+    score = forecast.score_at
+    return (
+        f"At {forecast.at:,} sentences, the {forecast.points.metric} should be "
+        f"{in_points(score.estimate)} {_range(score, in_points)}."
+    )
+
+
+def _doubling(forecast: Forecast) -> str | None:
+    if forecast.trend != "rising":
+        return None
+    have, gain, price = forecast.points.have, forecast.doubling_gain, forecast.cost_per_sentence
+    cost = "" if price is None else f", for a cost of {_money(have * price)}"
+    return (
+        f"The next doubling, from {have:,} to {2 * have:,} sentences, buys "
+        f"{in_points(gain.estimate)} points {_range(gain, in_points, name='')}{cost}."
+    )
+
+
+def _reach(forecast: Forecast) -> str | None:
+    if forecast.trend != "rising" or forecast.reach <= 1:
+        return None
+    sizes = forecast.points.means.sizes
+    text = (
+        f"The forecast reaches {forecast.reach:,.1f} times as far as the data: "
+        f"{len(sizes)} sizes, from {sizes[0]:,.0f} to {sizes[-1]:,.0f} sentences."
+    )
+    return text + " That is a long way, so buy in stages and forecast again." * (forecast.reach > FAR)
+
+
+def _log_fit(forecast: Forecast) -> str | None:
+    if (line := forecast.log_fit) is None:
+        return None
+    score = float(line.score_at(forecast.at))
+    says = f"{in_points(score)}{'' if 0 <= score <= 1 else ', which is impossible,'} at {forecast.at:,} sentences"
+    if forecast.target is not None:
+        needed = line.needed(forecast.target)
+        says += f" and {f'meets the target at {needed:,}' if needed else 'never rises to the target'}"
+    sign = "-" if round(line.slope, 4) < 0 else "+"
+    formula = f"{100 * line.intercept:.1f} {sign} {100 * abs(line.slope):.2f} ln(sentences)"
+    return f"For comparison, the log fit, {formula}, gives {says}. It has no ceiling, so it tends to be too hopeful."
+
+
+def _types(forecast: Forecast) -> str | None:
+    named = [
+        f"{outlook.name} ({in_points(outlook.score)}, +{in_points(outlook.doubling_gain.estimate)} by doubling)"
+        for outlook in forecast.types[:TYPES_NAMED]
+        if outlook.rising
+    ]
+    return f"Furthest behind and still rising: {', '.join(named)}." if named else None
+
+
+def _times(forecast: Forecast) -> str | None:
+    times = []
+    if forecast.retrain_seconds:
+        times.append(f"retraining would take about {_duration(forecast.retrain_seconds)}")
+    if forecast.update_seconds:
+        times.append(
+            f"updating with {forecast.batch_size:,} more, about {_duration(forecast.update_seconds)}"
+        )
+    return f"At {roughly(forecast.planned)} sentences, {'; '.join(times)}." if times else None
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in ("h", 3600), ("min", 60), ("s", 1):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.2g} s"
+
+
+def _self_check(forecast: Forecast) -> str | None:
+    if not forecast.checks:
+        return None
+    last = forecast.checks[-1]
+    return (
+        f"As a check, from the points up to {last.known:,} sentences alone, the forecast for {last.sentences:,} "
+        f"was {_about(last.predicted, in_points)} and the log fit's {in_points(last.log_fit)}; "
+        f"the measured {forecast.points.metric} is {in_points(last.measured)}."
+    )
