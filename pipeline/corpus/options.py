@@ -1,12 +1,18 @@
 """What a user can say about a file that its content does not."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, get_args
 
+import webencodings
+
+from pipeline.corpus.sentence import Sentence
 from pipeline.errors import require
 
 Format = Literal["auto", "conll", "conllu", "inline", "csv", "tsv", "jsonl", "json", "text"]
 LabelKind = Literal["auto", "plain", "spans"]
+Column = int | str | None
 
 
 @dataclass(frozen=True)
@@ -15,9 +21,9 @@ class ReadOptions:
 
     format: Format = "auto"
     encoding: str = "utf-8"
-    token_column: int | str | None = None
-    label_column: int | str | None = None
-    sentence_column: int | str | None = None
+    token_column: Column = None
+    label_column: Column = None
+    sentence_column: Column = None
     label_names: list[str] | None = None
     label_kind: LabelKind = "auto"
     end_tags: list[str] | None = None
@@ -27,3 +33,23 @@ class ReadOptions:
         for name, choices in ("format", get_args(Format)), ("label_kind", get_args(LabelKind)):
             value = getattr(self, name)
             require(value in choices, f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        for name in "label_names", "end_tags", "end_tokens":
+            require(not isinstance(getattr(self, name), str), f"{name} must be a list")
+        require(
+            webencodings.lookup(self.encoding),
+            f"unknown encoding {self.encoding!r}; try a name such as utf-8, utf-16le or windows-1252",
+        )
+
+    @property
+    def has_ends(self) -> bool:
+        return bool(self.end_tags or self.end_tokens)
+
+    def is_end(self, token: str, label: str | None) -> bool:
+        return token in (self.end_tokens or ()) or label in (self.end_tags or ())
+
+    def cut_at_ends(self, sentence: Sentence) -> Iterator[Sentence]:
+        """Yield the sentences that the end tags and end tokens make of a run of tokens."""
+        labels: Sequence[str | None] = sentence.labels or [None] * len(sentence.tokens)
+        ends = [i for i, found in enumerate(map(self.is_end, sentence.tokens[:-1], labels), 1) if found]
+        for start, end in pairwise([0, *ends, len(labels)]):
+            yield sentence.part(start, end) if ends else sentence

@@ -1,21 +1,23 @@
-"""From paths to sentences."""
+"""From paths to sentences: the one way in for every command and experiment."""
 
-import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from pipeline.corpus.formats.detect import READERS, format_of
+from pipeline.corpus.formats.job import Batches, Job
+from pipeline.corpus.labels import Census, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
-from pipeline.corpus.schemes import labels_of, scheme_of, spans_of
-from pipeline.corpus.sentence import Sentence, Tokens
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+from pipeline.corpus.sentence import Sentence
+from pipeline.corpus.source import STANDARD_INPUT, Paths, Source, list_files
+from pipeline.errors import require
 
 
 class Corpus(list[Sentence]):
-    """Labelled sentences, with the scheme they were written in and what had to be repaired."""
+    """Sentences, with the scheme that their labels were written in and what had to be repaired."""
 
     def __init__(
         self, sentences: Iterable[Sentence] = (), scheme: str = "plain", repairs: Counter[str] | None = None
@@ -33,31 +35,90 @@ class Corpus(list[Sentence]):
         return [sentence.labels or [None] * len(sentence.tokens) for sentence in self]
 
 
-def _read(paths: Paths, labelled: bool) -> Iterator[Sentence]:
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        rows: list[list[str]] = []
-        for number, line in enumerate([*Path(path).read_text("utf-8-sig").split("\n"), ""], 1):
-            if line.strip() and not line.startswith("-DOCSTART-"):
-                rows.append(re.split("[ \t]+", line.strip(" \t")))
-            elif rows:
-                words, *rest = map(list, zip(*rows, strict=True))
-                labels = [None if label == "_" else label for label in rest[-1]] if labelled else None
-                first = number - len(rows)
-                tokens = Tokens(words, rest[:-1]) if len(rest) > 1 else words
-                yield Sentence(tokens, labels, str(path), first, range(first, number))
-                rows = []
+@dataclass
+class Stream:
+    """Files that have been checked from end to end, and whose sentences can now be gone through once."""
+
+    sentences: Iterator[Sentence]
+    format: str
+    scheme: str
+    repairs: Counter[str]
 
 
 def read_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Corpus:
-    ReadOptions(**options)
-    corpus = Corpus(_read(paths, labelled))
-    corpus.scheme = scheme_of({label for labels in corpus.labels for label in labels if label})
-    if labelled and corpus.scheme != "plain":
-        for sentence, old in zip(corpus, corpus.labels, strict=True):
-            new = labels_of(spans_of(old), len(old))
-            sentence.labels = [was and now for was, now in zip(old, new, strict=True)]
-    return corpus
+    """Read a file, a folder or a list of them into memory. `options` are those of `ReadOptions`.
+
+    Span labels come back as IOB2, and unknown ones as None. With `labelled=False`, raw text and
+    files of bare tokens are read too, and no labels are.
+    """
+    if not labelled:
+        return Corpus(stream_corpus(paths, labelled=False, **options))
+    return read_corpora([paths], **options)[0]
+
+
+def read_corpora(groups: Iterable[Paths], **options: Any) -> list[Corpus]:
+    """Read corpora that belong together, such as train, dev and test, so that their labels mean the same."""
+    streams = open_corpora(groups, in_memory=True, **options)
+    return [Corpus(stream.sentences, stream.scheme, stream.repairs) for stream in streams]
 
 
 def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Iterator[Sentence]:
-    return iter(read_corpus(paths, labelled=labelled, **options))
+    """Yield what `read_corpus` would return, in flat memory."""
+    if not labelled:
+        return chain.from_iterable(stream_batches(paths, **options))
+    return open_corpora([paths], **options)[0].sentences
+
+
+def stream_batches(
+    paths: Paths, *, labelled: bool = False, columns: int | None = None, **options: Any
+) -> Batches:
+    """Yield sentences to be tagged, as many at a time as have been read, with their first `columns` columns."""
+    require(not labelled, "labelled sentences come from stream_corpus")
+    settings = ReadOptions(**options)
+    for path in list_files(paths):
+        job = Job(Source(path, settings.encoding), settings, labelled=False, columns=columns)
+        yield from filter(None, READERS[format_of(job)](job))
+
+
+def open_corpora(groups: Iterable[Paths], *, in_memory: bool = False, **options: Any) -> list[Stream]:
+    """Go through labelled files once, since what a label means can depend on the very last line."""
+    settings = ReadOptions(**options)
+    grouped = [[_File(path, settings, in_memory) for path in list_files(paths)] for paths in groups]
+    require(all(grouped), "no file to read was given")
+    relabellings = iter(decide([file.census for files in grouped for file in files], settings))
+    return [_stream([(file, next(relabellings)) for file in files]) for files in grouped]
+
+
+def _stream(files: Sequence[tuple["_File", Relabelling]]) -> Stream:
+    batches = (relabelling.apply(batch) for file, relabelling in files for batch in file.again())
+    schemes = [relabelling.scheme for _, relabelling in files if relabelling.names]
+    return Stream(
+        chain.from_iterable(batches),
+        ", ".join(dict.fromkeys(file.format for file, _ in files)),
+        ", ".join(dict.fromkeys(schemes)) or "plain",
+        sum((file.repairs + relabelling.repairs for file, relabelling in files), Counter[str]()),
+    )
+
+
+class _File:
+    """A labelled file after its first reading. Only a pipe, which cannot be read twice, need be kept."""
+
+    def __init__(self, path: str, options: ReadOptions, in_memory: bool) -> None:
+        self.path, self.options = path, options
+        job = self._job()
+        self.format, self.repairs = format_of(job), job.repairs
+        self.census = Census(job.source.name, options)
+        is_kept = in_memory or path == STANDARD_INPUT or not Path(path).is_file()
+        self.kept: list[list[Sentence]] = []
+        for batch in READERS[self.format](job):
+            self.census.add(batch)
+            if is_kept:
+                self.kept.append(batch)
+        if not self.census.pairs:
+            raise job.error(None, "; ".join(["there are no labelled sentences", *job.repairs]))
+
+    def _job(self) -> Job:
+        return Job(Source(self.path, self.options.encoding), self.options)
+
+    def again(self) -> Iterable[list[Sentence]]:
+        return self.kept or READERS[self.format](self._job())

@@ -54,3 +54,25 @@ def labels_of(spans: Iterable[Span], length: int, scheme: str = "IOB2") -> list[
         prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
         labels[start:end] = [join_label(prefix, type) for prefix in prefixes]
     return labels
+
+
+def in_scheme(labels: Sequence[str | None], scheme: str) -> list[str | None]:
+    """Rewrite IOB2 labels in another scheme. Unknown labels stay unknown.
+
+    >>> in_scheme(["B-X", "B-X", "I-X", "O"], "IOB1"), in_scheme(["B-X", "B-X", "I-X", None], "BIOES")
+    (['I-X', 'B-X', 'I-X', 'O'], ['S-X', 'B-X', 'E-X', None])
+    """
+    rewritten: list[str | None] = []
+    for before, label, after in zip(["O", *labels], labels, [*labels[1:], "O"], strict=False):
+        if label is not None and label != "O":
+            prefix, type = split_label(label)
+            if scheme == "IOB1":
+                # B- is kept wherever I- might be read as going on with the span before.
+                prefix = prefix if before is None or (before != "O" and before[1:] == label[1:]) else "I"
+            else:
+                only, first, inner, last = PREFIXES[scheme]
+                goes_on = after == join_label("I", type)
+                prefix = (first if goes_on else only) if prefix == "B" else (inner if goes_on else last)
+            label = join_label(prefix, type)
+        rewritten.append(label)
+    return rewritten

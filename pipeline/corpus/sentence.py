@@ -10,6 +10,7 @@ MAX_LABELS = 1_000
 MAX_TOKEN_CHARACTERS = 5_000
 MAX_SENTENCE_TOKENS = 10_000
 MAX_LINE_CHARACTERS = 2_000_000
+MAX_RECORD_CHARACTERS = 5_000_000
 
 UNKNOWN = "_"  # how a file says that nobody has labelled a token yet
 
@@ -57,3 +58,48 @@ class Sentence:
     def error(self, i: int, problem: str) -> StreamtagError:
         """Return an error that names the place of token `i`."""
         return error_at(self.source, self.line_of(i), problem)
+
+    def check_limits(self) -> None:
+        check_length(len(self.tokens), self.source, self.line)
+        longest = max(self.tokens, key=len, default="")
+        if len(longest) > MAX_TOKEN_CHARACTERS:
+            raise self.error(
+                self.tokens.index(longest),
+                f"the token {quote(longest)} has more than {MAX_TOKEN_CHARACTERS:,} characters; "
+                "are spaces or line breaks missing?",
+            )
+
+    def part(self, start: int, end: int) -> "Sentence":
+        """Return some of the tokens as a sentence of their own, without the text they were cut from."""
+        columns = [column[start:end] for column in columns_of(self.tokens)]
+        return Sentence(
+            with_columns(self.tokens[start:end], columns),
+            self.labels and self.labels[start:end],
+            self.source,
+            self.line_of(start),
+            self.lines and self.lines[start:end],
+        )
+
+
+def check_length(n_tokens: int, source: str, line: int) -> None:
+    if n_tokens > MAX_SENTENCE_TOKENS:
+        raise error_at(
+            source,
+            line,
+            f"the sentence that starts here has more than {MAX_SENTENCE_TOKENS:,} tokens; are sentence "
+            "breaks missing? Put a blank line after each sentence, or give --end-tag or --end-token",
+        )
+
+
+def columns_of(tokens: Sequence[str]) -> tuple[Sequence[str], ...]:
+    return getattr(tokens, "columns", ())
+
+
+def with_columns(words: list[str], columns: Sequence[Sequence[str]]) -> list[str]:
+    return Tokens(words, columns) if columns else words
+
+
+def quote(value: object) -> str:
+    """Return a piece of a user's file, short enough for a one-line message."""
+    shown = repr(value).replace("\\u200d", "\u200d").replace("\\u200c", "\u200c")  # joiners are spelling
+    return shown if len(shown) <= 60 else f"{shown[:50]}..."

@@ -1,31 +1,68 @@
-"""Sentences as the text of a file."""
+"""Sentences as the text of a file. Labels come in as plain tags or IOB2."""
 
 import json
-from collections.abc import Iterable
-from typing import IO
+from collections.abc import Iterable, Sequence
+from typing import IO, Any
 
-from pipeline.corpus.sentence import UNKNOWN, Sentence
+from pipeline.corpus.formats.conll import DOCUMENT_START
+from pipeline.corpus.formats.conllu import SPAN_KEY
+from pipeline.corpus.schemes import in_scheme
+from pipeline.corpus.sentence import UNKNOWN, Sentence, columns_of, quote
 
 
-def _known(sentence: Sentence) -> list[str]:
-    return [label or UNKNOWN for label in sentence.labels or [None] * len(sentence.tokens)]
+def _labels(sentence: Sentence, scheme: str) -> Sequence[Any]:
+    labels = sentence.labels or [None] * len(sentence.tokens)
+    if scheme not in ("plain", "IOB2"):
+        labels = in_scheme(labels, scheme)
+    return labels if all(labels) else [label or UNKNOWN for label in labels]
 
 
-def write_conll(sentences: Iterable[Sentence], out: IO[str]) -> None:
+def write_conll(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
+    """Write each token, its extra columns and its label on a line, with tabs between."""
     for sentence in sentences:
-        rows = zip(sentence.tokens, *getattr(sentence.tokens, "columns", ()), _known(sentence), strict=True)
-        out.write("\n".join(map("\t".join, rows)) + "\n\n")
+        tokens = sentence.tokens
+        extras = columns_of(tokens)
+        stride = 2 * len(extras) + 4
+        # Slices put every cell in its place among the separators, with no loop over the tokens.
+        parts = (["\t"] * (stride - 1) + ["\n"]) * len(tokens)
+        parts[::stride] = tokens
+        for i, column in enumerate(extras, 1):
+            parts[2 * i :: stride] = column
+        parts[stride - 2 :: stride] = _labels(sentence, scheme)
+        parts.append("\n")
+        text = "".join(parts)
+        if DOCUMENT_START in text and DOCUMENT_START in tokens:
+            problem = f"CoNLL cannot hold the token {DOCUMENT_START}; write JSONL instead"
+            raise sentence.error(tokens.index(DOCUMENT_START), problem)
+        out.write(text)
 
 
-def write_conllu(sentences: Iterable[Sentence], out: IO[str]) -> None:
+def write_conllu(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
+    """Write plain tags as UPOS, and span labels as NER= in MISC."""
+    for number, sentence in enumerate(sentences, 1):
+        text = " ".join(sentence.tokens) if sentence.text is None else " ".join(sentence.text.split())
+        lines = [f"# sent_id = {number}", f"# text = {text}"]
+        for i, (token, label) in enumerate(zip(sentence.tokens, _labels(sentence, scheme), strict=True)):
+            upos, misc = label, []
+            if scheme != "plain" and label != UNKNOWN:
+                if "|" in label:
+                    raise sentence.error(
+                        i, f"CoNLL-U cannot hold the | in {quote(label)}; write CoNLL instead"
+                    )
+                upos, misc = UNKNOWN, [f"{SPAN_KEY}={label}"]
+            places = (sentence.offsets or [])[i : i + 2]
+            if len(places) == 2 and places[0][1] == places[1][0]:
+                misc.append("SpaceAfter=No")
+            lines.append(f"{i + 1}\t{token}\t_\t{upos}\t_\t_\t_\t_\t_\t{'|'.join(misc) or '_'}")
+        out.write("\n".join(lines) + "\n\n")
+
+
+def write_jsonl(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
     for sentence in sentences:
-        for i, (token, label) in enumerate(zip(sentence.tokens, _known(sentence), strict=True), 1):
-            out.write(f"{i}\t{token}\t_\t{label}\t_\t_\t_\t_\t_\t_\n")
-        out.write("\n")
+        record: dict[str, Any] = {"tokens": sentence.tokens, "tags": _labels(sentence, scheme)}
+        if columns := columns_of(sentence.tokens):
+            record["columns"] = columns
+        out.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
-def write_jsonl(sentences: Iterable[Sentence], out: IO[str]) -> None:
-    for sentence in sentences:
-        out.write(
-            json.dumps({"tokens": sentence.tokens, "tags": _known(sentence)}, ensure_ascii=False) + "\n"
-        )
+WRITERS = {"conll": write_conll, "conllu": write_conllu, "jsonl": write_jsonl}

@@ -1,0 +1,174 @@
+"""CoNLL columns: a token to a line, and a blank line after each sentence."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from pipeline.corpus.formats.job import Batches, Job, tag_share
+from pipeline.corpus.sentence import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS, Sentence, Tokens, quote
+
+DOCUMENT_START = "-DOCSTART-"
+
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
+_NOT_A_TOKEN = re.compile(rf"[ \t]*$|[ \ufeff]*{DOCUMENT_START}(?![^ \t])")
+_METADATA = re.compile(r"\ufeff?# +\w[\w .-]*=")
+_REMARK = re.compile(r"\ufeff?#+(?![^ \t])(?![ \t]+(O|[BIESLU]-\S+)[ \t]*$)")
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """Split on tabs alone, or on spaces and tabs: other white space belongs to the token."""
+    if separator == " ":
+        return [cell for cell in line.replace("\t", " ").split(" ") if cell]
+    first, *rest = (cell.strip(" ") for cell in line.split("\t"))
+    return [first, *filter(None, rest)]
+
+
+def sample_rows(head: list[str]) -> tuple[str, list[list[str]]]:
+    """Return the separator that most of a file's first lines use, and those lines as cells."""
+    lines = [line for line in head[:500] if not _NOT_A_TOKEN.match(line)]
+    lines = [line for line in lines if not (_REMARK.match(line) or _METADATA.match(line))] or lines
+    by_tabs, by_spaces = ([split_cells(line, separator) for line in lines] for separator in "\t ")
+    if 2 * sum(len(row) > 1 for row in by_tabs) < len(lines):
+        return " ", by_spaces
+    # "word POS<TAB>label" has three columns, while "Port Zorvia<TAB>label" has two.
+    is_mixed = all(" " in row[0] for row in by_tabs) and tag_share(
+        row[-2] for row in by_spaces[:50] if row[1:]
+    )
+    return (" ", by_spaces) if is_mixed > 0.9 and len(lines) > 2 else ("\t", by_tabs)
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=widths.__getitem__, default=2)
+
+
+def read_conll(job: Job) -> Batches:
+    layout = _Layout(job)
+    line, rest = 1, ""
+    for block in job.source.blocks():
+        *paragraphs, rest = _BLANK_LINE.split(rest + block)
+        batch: list[Sentence] = []
+        for paragraph in paragraphs:
+            line += layout.read(paragraph, line, batch) + 1
+        if (held := rest.count("\n")) > MAX_SENTENCE_TOKENS or len(rest) > 50 * MAX_SENTENCE_TOKENS:
+            # No blank line in sight: keep back only the last sentence, which the next block may continue.
+            run: list[Sentence] = []
+            layout.read(rest[:-1], line, run)
+            done = run.pop().line - line if run and run[-1].line_of(-1) == line + held - 1 else held
+            batch, line, rest = batch + run, line + done, rest.split("\n", done)[-1]
+        yield batch
+    batch = []
+    layout.read(rest[:-1], line, batch)
+    yield batch
+
+
+class _Layout:
+    """Which column holds what, as the head of a file shows it, and the reading of lines laid out so."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.separator, rows = sample_rows(job.source.head)
+        self.width = width = usual_width(rows)
+        if job.options.sentence_column is not None:
+            raise job.error(None, "--sentence-column needs a table with a header row")
+        token = job.find_column(job.options.token_column, [""] * width)
+        label = job.find_column(job.options.label_column, [""] * width)
+        self.token = self._first_words([row for row in rows if len(row) == width]) if token is None else token
+        self.label = width - 1 if label is None else label
+        if job.labelled and self.label == self.token:
+            raise job.error(None, "there is no column of labels beside the tokens")
+        if job.labelled and token is label is None and self.token == 1 and width > 3:
+            raise job.error(None, f"say with --label-column which of columns 3 to {width} holds the labels")
+        others = [i for i in range(self.token + 1, width) if i != self.label]
+        if not job.labelled and job.columns and label is None and self.label != self.token:
+            others.append(self.label)  # with no labels expected, the last column can be a feature
+        self.extras = others[: job.columns]
+        self.wants_labels = job.labelled or bool(job.options.end_tags)
+        self.has_ends = job.options.has_ends
+
+    def _first_words(self, rows: list[list[str]]) -> int:
+        """Return 1 if the first column only numbers the tokens, or else 0."""
+        if self.width < 2 or len(rows) < 2 or not all(re.fullmatch(r"\d{1,9}", row[0]) for row in rows):
+            return 0
+        if tag_share(row[1] for row in rows) > 0.9:
+            return 0
+        numbers = [int(row[0]) for row in rows]
+        if 2 * sum(number == before + 1 for before, number in pairwise(numbers)) >= len(numbers) - 1:
+            return 1
+        problem = "the first column holds only numbers; add a header row that names the columns, or give"
+        raise self.job.error(None, f"{problem} --token-column")
+
+    def read(self, paragraph: str, line: int, batch: list[Sentence]) -> int:
+        """Add the sentences of a paragraph that starts on `line` to the batch, and return its line count.
+
+        The usual paragraph is split in one call, with a cell of "\\n" after each row to prove its width.
+        Any other is tidied a line at a time.
+        """
+        separator, stride = self.separator, self.width + 1
+        spread = paragraph.replace("\n", f"{separator}\n{separator}")
+        cells = spread.split(separator)
+        count = (len(spread) - len(paragraph)) // 2 + 1
+        if (
+            len(cells) == count * stride - 1
+            and cells[self.width :: stride].count("\n") == count - 1
+            and all(cells)
+            and not self._needs_care(paragraph, spread)
+        ):
+            self._add(cells, line, count, len(paragraph) > MAX_TOKEN_CHARACTERS, batch)
+        else:
+            for first, rows in self._tidy(paragraph, line):
+                self._add([cell for row in rows for cell in (*row, "\n")], first, len(rows), True, batch)
+        return count
+
+    def _needs_care(self, paragraph: str, spread: str) -> bool:
+        if DOCUMENT_START in paragraph:
+            return True
+        if self.separator == " ":
+            return "\t" in paragraph or "#" in paragraph[:2]
+        return " " in paragraph and (" \t" in f"{spread}\t" or "\t " in f"\t{spread}")
+
+    def _add(self, cells: list[str], line: int, count: int, is_long: bool, batch: list[Sentence]) -> None:
+        stride = self.width + 1
+        tokens = cells[self.token :: stride]
+        if self.extras:
+            tokens = Tokens(tokens, [cells[i::stride] for i in self.extras])
+        labels: list | None = cells[self.label :: stride] if self.wants_labels else None
+        sentence = Sentence(tokens, labels, self.job.source.name, line, range(line, line + count))
+        if is_long or self.has_ends:
+            batch += self.job.finish(sentence)
+        else:
+            batch.append(sentence)
+
+    def _tidy(self, paragraph: str, line: int) -> Iterator[tuple[int, list[list[str]]]]:
+        """Yield each run of token lines as its first line's number and its rows."""
+        numbered = enumerate(paragraph.split("\n"), line)
+        for is_break, run in groupby(numbered, lambda pair: bool(_NOT_A_TOKEN.match(pair[1]))):
+            rows: list[list[str]] = []
+            for number, text in () if is_break else run:
+                row = split_cells(text, self.separator)
+                if rows or not self._is_comment(text, row):
+                    self._check(row, text, number)
+                    rows.append(row)
+            if rows:
+                yield number - len(rows) + 1, rows
+
+    def _is_comment(self, text: str, row: list[str]) -> bool:
+        if len(row) != self.width:
+            return bool(_REMARK.match(text) or _METADATA.match(text))
+        return self.separator == " " and bool(_METADATA.match(text))
+
+    def _check(self, row: list[str], text: str, number: int) -> None:
+        if not row[0]:
+            raise self.job.error(number, f"the first column is empty in {quote(text)}")
+        if len(row) != self.width:
+            if self.separator == "\t":
+                advice = "separate the columns with tabs" if len(row) < self.width and " " in text else ""
+            else:
+                advice = (
+                    "a token with a space needs tabs between all columns" if len(row) > self.width else ""
+                )
+            problem = (
+                f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
+            )
+            raise self.job.error(number, f"{problem}; {advice}" if advice else problem)

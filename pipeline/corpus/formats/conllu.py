@@ -1,0 +1,78 @@
+"""CoNLL-U, the format of Universal Dependencies."""
+
+import re
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+
+from pipeline.corpus.formats.job import Batches, Job, name_key
+from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote, with_columns
+
+FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+SPAN_KEY = "NER"  # the format has no column for spans, so they stand in MISC
+
+_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}\t*")
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword token's range, or an empty node
+
+Cell = Callable[[list[str]], str]
+
+
+def is_conllu(head: list[str]) -> bool:
+    return bool(_ROW.fullmatch(next((line for line in head if line.strip() and line[0] != "#"), "")))
+
+
+def read_conllu(job: Job) -> Batches:
+    return job.batches(_sentences(job))
+
+
+def _sentences(job: Job) -> Iterator[Sentence]:
+    token = itemgetter(job.find_column(job.options.token_column or "FORM", FIELDS) or 0)
+    label = _label_cell(job)
+    for lines, rows in _words(job):
+        # Only a tagger that asks for extra columns gets them: UPOS, XPOS and LEMMA.
+        columns = [[row[i] for row in rows] for i in (3, 4, 2)[: job.columns or 0]]
+        tokens = with_columns(list(map(token, rows)), columns)
+        yield Sentence(tokens, list(map(label, rows)), job.source.name, lines[0], lines)
+
+
+def _words(job: Job) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Yield the line numbers and rows of each sentence's words."""
+    lines: list[int] = []
+    rows: list[list[str]] = []
+    for number, line in enumerate(job.source.lines(), 1):
+        if not (line := line.strip(" \t\ufeff")):
+            if rows:
+                yield lines, rows
+            lines, rows = [], []
+        elif line[0] != "#":
+            row = [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
+            if len(row) != len(FIELDS) or not all(row):
+                found = sum(map(bool, row))
+                raise job.error(number, f"CoNLL-U needs 10 filled columns between tabs, but here are {found}")
+            if row[0] == str(len(rows) + 1):
+                lines.append(number)
+                rows.append(row)
+                check_length(len(rows), job.source.name, lines[0])
+            elif not _NOT_A_WORD.fullmatch(row[0]):
+                problem = f"expected word {len(rows) + 1} but found {quote(row[0])}"
+                raise job.error(number, f"{problem}; is a word or a blank line missing?")
+    if rows:
+        yield lines, rows
+
+
+def _label_cell(job: Job) -> Cell:
+    """Return what picks the label from a row: the column asked for, or else the first that is filled in."""
+    wanted = job.options.label_column
+    rows = [line.split("\t") for line in job.source.head if _ROW.fullmatch(line)]
+    if wanted is None:
+        cells = [itemgetter(3), itemgetter(4), _attribute(SPAN_KEY)]
+        return next((cell for cell in cells if any(cell(row) != UNKNOWN for row in rows)), cells[0])
+    if name_key(str(wanted)) not in map(name_key, FIELDS):
+        cell = _attribute(str(wanted))
+        if any(cell(row) != UNKNOWN for row in rows):
+            return cell
+    return itemgetter(job.find_column(wanted, FIELDS) or 0)
+
+
+def _attribute(key: str) -> Cell:
+    pattern = re.compile(rf"(?:^|\|){re.escape(key)}=([^|]+)", re.IGNORECASE)
+    return lambda row: found[1] if (found := pattern.search(row[9])) else UNKNOWN

@@ -1,0 +1,92 @@
+"""Which format a file is in, by its content first and its name second."""
+
+import sys
+from collections.abc import Callable
+
+from pipeline.corpus.formats.conll import read_conll, sample_rows, usual_width
+from pipeline.corpus.formats.conllu import is_conllu, read_conllu
+from pipeline.corpus.formats.inline import is_inline, read_inline
+from pipeline.corpus.formats.job import Batches, Job, tag_share
+from pipeline.corpus.formats.records import is_json, read_records
+from pipeline.corpus.formats.table import find_header, read_table
+from pipeline.corpus.source import STANDARD_INPUT
+from pipeline.corpus.text import split_chunks
+
+_COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
+
+
+def _read_text(job: Job) -> Batches:
+    if job.labelled:
+        problem = "this reads as running text with no labels; if it has labels, name its --format"
+        raise job.error(None, problem)
+    return split_chunks(job.source.chunks(), job.source.name)
+
+
+READERS: dict[str, Callable[[Job], Batches]] = {
+    "conll": read_conll,
+    "conllu": read_conllu,
+    "inline": read_inline,
+    "csv": read_table,
+    "tsv": read_table,
+    "jsonl": read_records,
+    "json": read_records,
+    "text": _read_text,
+}
+
+
+def format_of(job: Job) -> str:
+    source, options = job.source, job.options
+    if options.format != "auto":
+        return "conll" if options.format == "tsv" and not _has_header(job) else options.format
+    if source.path == STANDARD_INPUT and not job.labelled and sys.stdin.isatty():
+        return "text"
+    head = source.head
+    if is_json(head) or source.suffix in ("json", "jsonl", "ndjson"):
+        return "jsonl" if next(filter(str.strip, head), "").rstrip().endswith("}") else "json"
+    if is_conllu(head):
+        return "conllu"
+    if header := find_header(job):
+        return "tsv" if header.delimiter in "\t " else "csv"
+    if is_inline(head):
+        return "inline"
+    if options.sentence_column is not None:
+        return "csv"
+    if source.suffix in ("csv", "conllu") and not _has_tags(sample_rows(head)[1]):
+        return source.suffix
+    has_columns = options.has_ends or options.token_column or options.label_column
+    return "conll" if has_columns or source.suffix in _COLUMN_SUFFIXES or _is_columns(job) else "text"
+
+
+def _has_header(job: Job) -> bool:
+    return job.options.sentence_column is not None or find_header(job) is not None
+
+
+def _has_tags(rows: list[list[str]]) -> bool:
+    """Whether a file that is named as another format is plainly a token and a tag to a line."""
+    return bool(rows) and all(len(row) == 2 for row in rows) and tag_share(row[1] for row in rows) > 0.9
+
+
+def _is_columns(job: Job) -> bool:
+    """Tell a token to a line, with or without tags, from running text."""
+    separator, rows = sample_rows(job.source.head)
+    width = usual_width(rows)
+    regular = [row for row in rows if len(row) == width]
+    columns = list(zip(*regular, strict=True))
+    if 2 * len(regular) < len(rows) or not rows:
+        return not rows
+    if separator == "\t":
+        return all(sum(cell.count(" ") for cell in column) < 2 * len(column) for column in columns)
+    if width == 1:
+        # Lines of Chinese, or of one word and its full stop, have no spaces either.
+        return 2 * sum(
+            len(word) > 20 or (len(word) > 1 and word[-1] in ".?!。") for word in columns[0]
+        ) < len(rows)
+    if len(rows) == 1:
+        return tag_share(columns[-1]) == 1 and (
+            job.labelled or columns[-1][0] == "O" or "-" in columns[-1][0]
+        )
+    words = [cell for cell in columns[-1] if any(map(str.isalnum, cell))]
+    repeats = len(regular) > 0.9 * len(rows) and 0 < 2 * len(set(words)) <= len(words)
+    if job.labelled:
+        return repeats or (width == 2 and len(regular) == len(rows)) or max(map(tag_share, columns)) > 0.5
+    return (repeats and len({row[0] for row in rows}) > len(set(words))) or tag_share(columns[-1]) > 0.5

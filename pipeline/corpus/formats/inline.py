@@ -1,0 +1,46 @@
+"""Tags inside running text, as word_TAG or word/TAG, with a sentence to a line."""
+
+import re
+from collections.abc import Iterator
+
+from pipeline.corpus.formats.conll import split_cells
+from pipeline.corpus.formats.job import Batches, Job, tag_share
+from pipeline.corpus.sentence import Sentence, quote
+
+_TAGGED = {separator: re.compile(rf"(.+){re.escape(separator)}(.+)", re.DOTALL) for separator in "/_|\\"}
+
+
+def _tagged_items(head: list[str]) -> tuple[str, list[re.Match[str]], int]:
+    """Return the separator that most items hold, those items' parts, and how many items there are."""
+    items = split_cells(" ".join(head), " ")[:500]
+    items = [item for item in items if len(item) < 200]
+    found = {mark: list(filter(None, map(tagged.fullmatch, items))) for mark, tagged in _TAGGED.items()}
+    separator = max(found, key=lambda mark: (len(found[mark]), tag_share(item[2] for item in found[mark])))
+    return separator, found[separator], len(items)
+
+
+def is_inline(head: list[str]) -> bool:
+    _, tagged, count = _tagged_items(head)
+    return len(tagged) > 0.6 * count and (count > 1 or tag_share([tagged[0][2]]) > 0)
+
+
+def read_inline(job: Job) -> Batches:
+    return job.batches(_sentences(job))
+
+
+def _sentences(job: Job) -> Iterator[Sentence]:
+    separator, tagged, _ = _tagged_items(job.source.head)
+    pattern = _TAGGED[separator]
+    inner = [again[2] for item in tagged if (again := pattern.fullmatch(item[1])) and tag_share([again[2]])]
+    if len(inner) > max(2, len(tagged) / 10):
+        # Words such as "Kandy_B" are the mark of tags that hold the separator: B_LOC, N_NN, NNP/B-LOC.
+        pattern = re.compile(rf"(.+?){re.escape(separator)}(.+)", re.DOTALL)
+    for number, line in enumerate(job.source.lines(), 1):
+        tokens, labels = [], []
+        for item in split_cells(line, " "):
+            if not (parts := pattern.fullmatch(item)):
+                raise job.error(number, f"expected word{separator}TAG but found {quote(item)}")
+            tokens.append(parts[1])
+            labels.append(parts[2])
+        if tokens:
+            yield Sentence(tokens, list(labels), job.source.name, number)

@@ -1,0 +1,72 @@
+"""What the reader of every format is given, and the checks that they share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from pipeline.corpus.options import Column, ReadOptions
+from pipeline.corpus.sentence import Sentence, quote
+from pipeline.corpus.source import Source
+from pipeline.errors import StreamtagError, error_at
+
+Batches = Iterator[list[Sentence]]
+
+_TAG = re.compile(r"(?![AI]$)[A-Z][A-Z0-9$_+:.-]*|[BIESLU]-\S.*|_")
+
+
+@dataclass
+class Job:
+    """One file to read. `columns` is how many extra columns to keep; None keeps all but the labels."""
+
+    source: Source
+    options: ReadOptions
+    labelled: bool = True
+    columns: int | None = None
+    repairs: Counter[str] = field(default_factory=Counter)
+
+    def error(self, line: int | None, problem: str) -> StreamtagError:
+        return error_at(self.source.name, line, problem)
+
+    def find_column(self, column: Column, names: Sequence[str]) -> int | None:
+        """Return the index of a column that the user chose by number or name, or None if they did not."""
+        if column is None:
+            return None
+        if re.fullmatch(r"-?\d{1,9}", str(column)) and 1 <= abs(number := int(column)) <= len(names):
+            return number - 1 if number > 0 else len(names) + number
+        if (key := name_key(str(column))) and key in (keys := list(map(name_key, names))):
+            return keys.index(key)
+        named = f" ({quote(', '.join(names))})" if any(names) else ""
+        raise self.error(
+            None, f"there is no column {quote(column)}; the columns are 1 to {len(names)}{named}"
+        )
+
+    def finish(self, sentence: Sentence) -> list[Sentence]:
+        """Return a run of tokens as sentences that are within the limits, with labels only if wanted."""
+        sentences = list(self.options.cut_at_ends(sentence)) if self.options.has_ends else [sentence]
+        for part in sentences:
+            part.check_limits()
+            if not self.labelled:
+                part.labels = None
+        return sentences
+
+    def batches(self, sentences: Iterable[Sentence]) -> Batches:
+        finished = (part for sentence in sentences for part in self.finish(sentence))
+        while batch := list(islice(finished, 128)):
+            yield batch
+
+
+def name_key(name: str) -> str:
+    """Return what the ways of typing a column's name have in common.
+
+    >>> name_key("Sentence #"), name_key(" NER_tags")
+    ('sentence', 'nertags')
+    """
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def tag_share(values: Iterable[str]) -> float:
+    """Return the share of values that look like tags, such as NN or B-PER. Punctuation is no evidence."""
+    telling = [value for value in values if value == "_" or any(map(str.isalnum, value))]
+    return sum(bool(_TAG.fullmatch(value)) for value in telling) / len(telling) if telling else 0

@@ -1,0 +1,230 @@
+"""What a corpus's labels mean, decided from all of them at once, and their rewriting as IOB2."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
+
+from pipeline.corpus.formats.job import tag_share
+from pipeline.corpus.options import ReadOptions
+from pipeline.corpus.schemes import join_label, scheme_of, split_label
+from pipeline.corpus.sentence import MAX_LABELS, UNKNOWN, Sentence, quote
+from pipeline.errors import StreamtagError, error_at
+
+PREFIXLESS = "no prefixes"
+
+_PREFIXED = re.compile(r"[BIESLU]-.+")
+_OTHER_SPELLINGS = (
+    re.compile(r"(?P<prefix>[BIESLU]) ?[-_–] ?(?P<type>\S.*)", re.IGNORECASE),
+    re.compile(r"(?P<type>.+)[-_](?P<prefix>[BIES])"),
+)
+_ENTITY = re.compile(r"(?i)PERS?|PERSON|LOC|LOCATION|GPE|ORG|ORGANI[SZ]ATION|MISC|DATE|TIME|MONEY")
+_PART_OF_SPEECH = re.compile(r"[NVDP]|NN\w*|VB\w?|JJ|RB|DT|PRP|NOUN|VERB|AD[JVP]|PRON|PROPN|DET|PUNCT|\W+")
+
+Pair = tuple[str | None, str]  # a label and the one before it; None stands before a sentence
+
+
+class Census:
+    """The labels of one file, as written: how often each follows each, and where each first stands."""
+
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.name, self.options = name, options
+        self.pairs: Counter[Pair] = Counter()
+        self.first_lines: dict[str, int] = {}
+
+    def add(self, batch: list[Sentence]) -> None:
+        if batch and not self.pairs and self.options.token_column is self.options.label_column is None:
+            self._check_sides(batch)
+        known = len(self.pairs)
+        self.pairs.update(chain.from_iterable(map(pairs_of, batch)))
+        if len(self.pairs) > known and any(label not in self.first_lines for _, label in self.pairs):
+            for sentence in batch:
+                if not self.first_lines.keys() >= set(sentence.labels or ()):
+                    self._note_new_labels(sentence)
+
+    def _check_sides(self, batch: list[Sentence]) -> None:
+        tokens = [token for sentence in batch[:20] for token in sentence.tokens]
+        labels = [label or "" for sentence in batch[:20] for label in sentence.labels or ()]
+        has_spans = any(token == "O" or _PREFIXED.fullmatch(token) for token in tokens)
+        if tag_share(tokens) > 0.9 > 0.5 > tag_share(labels) and (
+            has_spans or len(set(labels)) > len(set(tokens))
+        ):
+            problem = f"{quote(tokens[0])} looks like a label and {quote(labels[0])} like a word"
+            raise batch[0].error(
+                0, f"{problem}; if the columns are swapped, give --token-column 2 --label-column 1"
+            )
+
+    def _note_new_labels(self, sentence: Sentence) -> None:
+        for i, label in enumerate(sentence.labels or ()):
+            if label is not None and label not in self.first_lines:
+                self.first_lines[label] = sentence.line_of(i)
+                if not re.fullmatch(r"[^\t\n]{1,200}", label):
+                    raise sentence.error(
+                        i, f"{quote(label)} is too long for a label, or is more than one line"
+                    )
+                if len(self.first_lines) > MAX_LABELS:
+                    problem = f"{quote(label)} makes more than {MAX_LABELS:,} different labels"
+                    raise sentence.error(i, f"{problem}; are the columns swapped? Give --label-column")
+
+    def error(self, label: str, problem: str) -> StreamtagError:
+        return error_at(self.name, self.first_lines[label], problem)
+
+
+def pairs_of(sentence: Sentence) -> Iterable[Pair]:
+    return pairwise([None, *(sentence.labels or ())])  # type: ignore[arg-type]
+
+
+class Relabelling:
+    """One file's scheme, and what each label becomes after each other label."""
+
+    def __init__(self, census: Census) -> None:
+        self.census = census
+        self.scheme = "plain"
+        self.repairs: Counter[str] = Counter()
+        self.names = {label: self._name(label) for label in census.first_lines if label != UNKNOWN}
+        self.written: Counter[str] = Counter()
+        for (_, label), count in census.pairs.items():
+            if label != UNKNOWN:
+                self.written[label] += count
+        self._table: dict[Pair, str | None] = {pair: self.names.get(pair[1]) for pair in census.pairs}
+
+    def _name(self, label: str) -> str:
+        names = self.census.options.label_names
+        if names and re.fullmatch(r"-?\d+", label):
+            if not 0 <= int(label) < len(names):
+                raise self.census.error(
+                    label, f"tag {label} has no name: --label-names gives only {len(names)}"
+                )
+            label = names[int(label)]
+        return unicodedata.normalize("NFC", label.strip() or label)
+
+    def counts(self, *, respelt: bool = False) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for label, name in self.names.items():
+            counts[_respell(name) if respelt else name] += self.written[label]
+        return counts
+
+    def apply(self, batch: list[Sentence]) -> list[Sentence]:
+        try:
+            for sentence in batch:
+                sentence.labels = list(map(self._table.__getitem__, pairs_of(sentence)))
+        except KeyError:
+            raise error_at(self.census.name, None, "the file changed while it was being read") from None
+        return batch
+
+    def as_spans(self, *, prefixed: bool) -> None:
+        names = {label: _respell(name) for label, name in self.names.items()}
+        respelt = sum(self.written[label] for label, name in names.items() if name != self.names[label])
+        self.repairs += Counter({"labels such as b-PER, B_PER or o, respelt": respelt})
+        if prefixed:
+            self._check_prefixes(names)
+            self.scheme = scheme_of(names.values())
+        else:
+            names = {label: name if name == "O" else f"I-{name}" for label, name in names.items()}
+            self.scheme = PREFIXLESS
+        self._table = {(before, label): _iob2(before, label, names) for before, label in self._table}
+        if prefixed:
+            self._count_bad_openings(names)
+
+    def _check_prefixes(self, names: dict[str, str]) -> None:
+        is_typed = any(map(_PREFIXED.fullmatch, names.values()))
+        for label, name in names.items():
+            if name != "O" and is_typed and not _PREFIXED.fullmatch(name):
+                problem = f"the label {quote(label)} is neither O nor like B-PER, as the others are"
+                raise self.census.error(label, f"{problem}; correct it, or give --label-kind plain")
+        if scheme_of(names.values()) == "plain":
+            label = next(label for label, name in names.items() if name[0] in "LU")
+            raise self.census.error(label, f"the label {quote(label)} is BILOU, but others are BIOES")
+
+    def _count_bad_openings(self, names: dict[str, str]) -> None:
+        bad = free_beginnings = unclosed = 0
+        for (before, label), count in self.census.pairs.items():
+            if label != UNKNOWN and before != UNKNOWN:
+                name, previous = names[label], names.get(before or "", "O")
+                bad += count * (name[0] in "IEL" and not _continues(previous, name))
+                free_beginnings += count * (name[0] == "B" and not _continues(previous, f"I{name[1:]}"))
+                unclosed += count * (previous[0] in "BI" and not _continues(previous, name))
+        if self.scheme == "IOB2" and bad and not free_beginnings:
+            self.scheme = "IOB1"  # B- only ever parts two neighbours, so I- is how this file opens a span
+        else:
+            self.repairs += Counter({"spans that open with I-, E- or L-, read as starting there": bad})
+        if self.scheme in ("BIOES", "BILOU"):
+            self.repairs += Counter({"spans that break off with no E- or L-, read as ending there": unclosed})
+
+
+def _respell(label: str) -> str:
+    if label in ("o", "0"):
+        return "O"
+    found = _OTHER_SPELLINGS[0].fullmatch(label) or _OTHER_SPELLINGS[1].fullmatch(label)
+    return f"{found['prefix'].upper()}-{found['type']}" if found else label
+
+
+def _continues(previous: str, label: str) -> bool:
+    return previous[0] in "BI" and label[0] in "IEL" and previous[1:] == label[1:]
+
+
+def _iob2(before: str | None, label: str, names: dict[str, str]) -> str | None:
+    name = names.get(label)
+    if name is None or name == "O":
+        return name
+    # After an unknown label, the span may well have begun already.
+    is_inside = name[0] in "IEL" if before == UNKNOWN else _continues(names.get(before or "", "O"), name)
+    return join_label("I" if is_inside else "B", split_label(name)[1])
+
+
+def _is_prefixed(counts: Counter[str]) -> bool:
+    """Whether labels are of a span scheme, but for a few strays. A POS tag set may hold B-X or I-X too."""
+    marked = sum(count for label, count in counts.items() if _PREFIXED.fullmatch(label))
+    if not marked:
+        return "B" in counts and scheme_of(counts) != "plain" or set(counts) == {"I", "O"}
+    strays = counts.total() - marked - counts["O"]
+    return strays <= marked + counts["O"] and marked > strays / 4 if counts["O"] else strays < marked / 10
+
+
+def _is_prefixless(counts: Counter[str]) -> bool:
+    """Whether labels with no prefixes name entities. A POS tag set may hold O too, but never mostly O."""
+    types = counts.keys() - {"O"}
+    if all(map(_ENTITY.fullmatch, types)):
+        return True
+    if (
+        2 * sum(counts[type] for type in filter(_PART_OF_SPEECH.fullmatch, types))
+        > counts.total() - counts["O"]
+    ):
+        return False
+    return counts["O"] > 0 and (3 * counts["O"] >= counts.total() or counts["O"] == max(counts.values()))
+
+
+def decide(censuses: Sequence[Census], options: ReadOptions) -> list[Relabelling]:
+    """Return how to read each file's labels, such that all are spans or all are plain tags."""
+    files = [Relabelling(census) for census in censuses]
+    if options.label_kind == "plain":
+        return files
+    for file in files:
+        _check_named(file)
+    respelt = {file: file.counts(respelt=True) for file in files}
+    prefixed = [file for file in files if _is_prefixed(respelt[file])]
+    others = [file for file in files if file not in prefixed]
+    pooled = sum((respelt[file] for file in others), Counter[str]())
+    types = {split_label(label)[1] for file in prefixed for label in respelt[file]}
+    if not (options.label_kind == "spans" or _is_prefixless(pooled) or pooled.keys() <= types | {"O"}):
+        with_spans = next((file for file in prefixed if respelt[file]["O"]), None)
+        if with_spans is None:
+            return files
+        plain = next(file for file in others if respelt[file].keys() - types - {"O"})
+        problem = f"it has plain tags such as {quote(plain.written.most_common(1)[0][0])}"
+        raise error_at(plain.census.name, None, f"{problem}, but {with_spans.census.name} has span labels")
+    for file in files:
+        if respelt[file]:
+            has_prefixes = file in prefixed or any(map(_PREFIXED.fullmatch, respelt[file]))
+            file.as_spans(prefixed=has_prefixes or respelt[file].keys() == {"O"})
+    return files
+
+
+def _check_named(file: Relabelling) -> None:
+    if file.names and all(re.fullmatch(r"-?\d+", name) for name in file.names.values()):
+        raise file.census.error(
+            next(iter(file.names)),
+            "the tags are numbers; give their names in order, as in --label-names O,B-PER,I-PER "
+            "(or --label-kind plain to keep the numbers)",
+        )

@@ -1,0 +1,152 @@
+"""From paths to text, a chunk at a time."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import webencodings
+
+from pipeline.corpus.sentence import MAX_LINE_CHARACTERS
+from pipeline.errors import error_at
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+STANDARD_INPUT = "-"
+CHUNK_BYTES = 1 << 16
+HEAD_CHARACTERS = 1 << 15
+
+_NOT_CORPUS = re.compile(
+    r"(?i)[.~].*|.*~|__macosx|(readme|licen[cs]e|sha\d+sums)(\.\w+)?|thumbs\.db|desktop\.ini"
+)
+
+
+def list_files(paths: Paths) -> list[str]:
+    """Return the files named, with each folder replaced by the files in it, week2 before week10."""
+    files = []
+    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if path == STANDARD_INPUT or not Path(path).is_dir():
+            files.append(path)
+        elif inside := _files_in(Path(path)):
+            files += inside
+        else:
+            raise error_at(path, None, "the folder holds no files to read")
+    return files
+
+
+def _files_in(folder: Path) -> list[str]:
+    found = [
+        str(path)
+        for path in folder.rglob("*")
+        if not path.is_dir() and not any(map(_NOT_CORPUS.fullmatch, path.relative_to(folder).parts))
+    ]
+    return sorted(found, key=lambda name: (re.sub(r"\d+", lambda number: number[0].zfill(20), name), name))
+
+
+def suffix_of(path: str) -> str:
+    """
+    >>> suffix_of("week1.CSV.gz")
+    'csv'
+    """
+    return Path(path.lower().removesuffix(".gz")).suffix[1:]
+
+
+def count_lines(text: str) -> int:
+    """Count line ends, which are LF, CRLF and CR and nothing else."""
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def _with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class Source:
+    """The text of one file, to be read once, whose head can be looked at first."""
+
+    def __init__(self, path: str, encoding: str = "utf-8") -> None:
+        self.path = path
+        self.name = "standard input" if path == STANDARD_INPUT else path
+        self.suffix = suffix_of(path)
+        self._chunks = self._decode(encoding)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines: the same ones however the bytes arrive."""
+        text = ""
+        while len(text) <= HEAD_CHARACTERS and (chunk := next(self._chunks, None)) is not None:
+            text += chunk
+        self._chunks = chain([text], self._chunks)
+        lines = _with_line_feeds(text[:HEAD_CHARACTERS]).split("\n")
+        is_cut = len(text) > HEAD_CHARACTERS and any(map(str.strip, lines[:-1]))
+        return lines[:-1] if is_cut else lines
+
+    def chunks(self) -> Iterator[str]:
+        """The text exactly as it is. No chunk ends in the middle of a CRLF."""
+        return self._chunks
+
+    def blocks(self) -> Iterator[str]:
+        """Whole lines, each ending in a line feed."""
+        line, rest = 1, ""
+        for chunk in map(_with_line_feeds, self._chunks):
+            if len(rest) + (chunk.find("\n") + 1 or len(chunk)) > MAX_LINE_CHARACTERS:
+                problem = (
+                    f"the line has more than {MAX_LINE_CHARACTERS:,} characters; are line breaks missing?"
+                )
+                raise error_at(self.name, line, problem)
+            end = chunk.rfind("\n") + 1
+            if end:
+                yield rest + chunk[:end]
+                line, rest = line + chunk.count("\n"), ""
+            rest += chunk[end:]
+        if rest:
+            yield rest + "\n"
+
+    def lines(self) -> Iterator[str]:
+        return chain.from_iterable(block[:-1].split("\n") for block in self.blocks())
+
+    def _decode(self, encoding: str) -> Iterator[str]:
+        line, held = 1, ""
+        try:
+            for chunk in webencodings.iter_decode(self._bytes(), encoding, errors="strict")[0]:
+                if "\0" in chunk:
+                    problem = (
+                        "this is not text, or is UTF-16 with no byte-order mark (use --encoding utf-16le)"
+                    )
+                    raise error_at(self.name, line + count_lines(chunk.partition("\0")[0]), problem)
+                text = (held + chunk).removesuffix("\r")
+                held = "\r" if chunk.endswith("\r") else ""
+                yield text
+                line += count_lines(text)
+        except UnicodeDecodeError as error:
+            line += count_lines(held + error.object[: error.start].decode(error.encoding, "replace"))
+            problem = f"this is not valid {error.encoding}; save the file as UTF-8, or give its --encoding"
+            raise error_at(self.name, line, problem) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise error_at(self.name, None, "the gzip file is damaged or cut short") from None
+        yield held
+
+    def _bytes(self) -> Iterator[bytes]:
+        with ExitStack() as stack:
+            stream: Any = (
+                sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self._open())
+            )
+            magic = stream.peek(4) if hasattr(stream, "peek") else b""
+            if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                raise error_at(self.name, None, "this is a workbook or archive; save it as CSV, or unpack it")
+            if magic.startswith(b"\x1f\x8b"):
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            yield from iter(partial(stream.read1, CHUNK_BYTES), b"")
+
+    def _open(self) -> io.BufferedReader:
+        try:
+            return Path(self.path).open("rb")
+        except OSError as error:
+            raise error_at(self.name, None, str(error.strerror)) from None

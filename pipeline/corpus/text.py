@@ -1,0 +1,104 @@
+"""Running text to sentences and tokens, by Unicode's character classes."""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+import regex
+
+from pipeline.corpus.sentence import MAX_TOKEN_CHARACTERS, Sentence
+from pipeline.corpus.source import CHUNK_BYTES, count_lines
+
+LONGEST_SENTENCE = 1_000  # tokens; text that runs on for longer is cut
+
+# Words whose full stop ends no sentence: titles, and initials as Sinhala and Tamil spell them.
+_ABBREVIATIONS = """
+    Mr Mrs Ms Dr Prof Rev Ven Hon St Mt Rs Gen Col Lt Capt Sgt Fig vs
+    ඒ බී සී ඩී ඊ එෆ් ජී එච් අයි ජේ කේ එල් එම් එන් ඕ පී කිව් ආර් එස් ටී යූ වී ඩබ්ලිව් එක්ස් වයි ඉසෙඩ් රු
+    ஏ பி சி டி ஈ எப் ஜி எச் ஐ ஜே கே எல் எம் என் ஓ ஆர் எஸ் யு வி டபிள்யூ திரு திருமதி ரூ
+"""
+
+# Marks and joiners (Extend, Format and ZWJ in Unicode's word-break rules) never leave their word.
+_MARK = r"\p{M}\u200c\u200d\u00ad\u2060"
+_LETTER = rf"[[\p{{L}}\p{{N}}_{_MARK}]--[\p{{Han}}\p{{Hiragana}}]]"
+_SPACE = r"\s\u200b\ufeff"
+_CLOSER = r"""[\p{Pe}\p{Pf}"']"""
+_ABBREVIATION = rf"(?:\p{{Lu}}|{'|'.join(_ABBREVIATIONS.split())})"
+
+_TOKEN = regex.compile(
+    rf"""(
+        (?:https?://|www\.) [^{_SPACE}<>"]* [\w/=]
+      | {_LETTER}++ (?: (?: [.'’@] | (?<=\d)[,:](?=\d) ) {_LETTER}++ )*+
+        (?: \. (?<= (?<!{_LETTER}){_ABBREVIATION}\. | \.\p{{Ll}}\. ) (?!\.) )?
+      | \.{{2,}}
+      | (?=[^{_SPACE}]) \X
+    )""",
+    regex.VERBOSE | regex.V1,
+)
+_SENTENCE_END = regex.compile(
+    rf"""[\p{{Sentence_Terminal}}…෴\r\n\u2029] (?:
+        (?<=[\r\n\u2029])
+      | (?<=[。！？]) {_CLOSER}*+ (?=\P{{Sentence_Terminal}})
+      | (?<! (?<!{_LETTER}){_ABBREVIATION}\. | \.\p{{Ll}}\. | (?<![^\r\n])\d{{1,3}}\. )
+        {_CLOSER}*+ (?= \s++ (?: (?<=[?!]\s+) . | \P{{Ll}} ) )
+    )""",
+    regex.VERBOSE | regex.V1,
+)
+
+
+def tokenise(text: str, start: int = 0) -> tuple[list[str], list[tuple[int, int]]]:
+    """Return the tokens of a text that begins at character `start`, and where each stands.
+
+    >>> tokenise("Dr. Silva's 3.5%")
+    (['Dr.', "Silva's", '3.5', '%'], [(0, 3), (4, 11), (12, 15), (15, 16)])
+    """
+    gaps_and_tokens = _TOKEN.split(text)
+    edges = list(accumulate(map(len, gaps_and_tokens), initial=start))
+    return gaps_and_tokens[1::2], list(zip(edges[1::2], edges[2::2], strict=False))
+
+
+def split_text(text: str, source: str = "text") -> Iterator[Sentence]:
+    """Yield the sentences of a text, with each token's character offsets.
+
+    >>> [sentence.tokens for sentence in split_text("Mr. Perera left. Why?")]
+    [['Mr.', 'Perera', 'left', '.'], ['Why', '?']]
+    """
+    chunks = (text[i : i + CHUNK_BYTES] for i in range(0, len(text), CHUNK_BYTES))
+    for batch in split_chunks(chunks, source):
+        yield from batch
+
+
+def split_chunks(chunks: Iterable[str], source: str) -> Iterator[list[Sentence]]:
+    """Yield the sentences that each chunk completes. How the text is cut into chunks makes no difference."""
+    text, start, line = "", 0, 1
+    for chunk in chunks:
+        text += chunk
+        sentences = list(_sentences(text, start, source, line))
+        done = _settled(text, start, sentences)
+        yield [sentence for sentence in sentences if sentence.start < start + done]
+        text, start, line = text[done:], start + done, line + count_lines(text[:done])
+    yield list(_sentences(text, start, source, line))
+
+
+def _settled(text: str, start: int, sentences: list[Sentence]) -> int:
+    """Return how much of the text is split for good, whatever follows it."""
+    line_start = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+    # A token or sentence end can depend on the characters after it, but not on those far after it.
+    horizon = max(line_start, len(text) - MAX_TOKEN_CHARACTERS)
+    open_starts = (s.start - start for s in sentences if s.start - start + len(s.text or "") > horizon)
+    return next(open_starts, horizon)
+
+
+def _sentences(text: str, start: int, source: str, line: int) -> Iterator[Sentence]:
+    position = counted = 0
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+        tokens, offsets = tokenise(text[position:end], start + position)
+        for i in range(0, len(tokens), LONGEST_SENTENCE):
+            words, places = tokens[i : i + LONGEST_SENTENCE], offsets[i : i + LONGEST_SENTENCE]
+            first, last = places[0][0] - start, places[-1][1] - start
+            line += count_lines(text[counted:first])
+            sentence = Sentence(words, None, source, line, None, text[first:last], places, start + first)
+            if last - first > MAX_TOKEN_CHARACTERS:
+                sentence.check_limits()
+            yield sentence
+            counted = last
+        position = end
