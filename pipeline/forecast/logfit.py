@@ -29,7 +29,7 @@ class LogFit:
         """Return the size at which the line meets the target, or None if it does not rise that far."""
         if self.slope < 1e-12 or self.score_at(MOST_SENTENCES) < target:
             return None
-        return max(1, math.ceil(math.exp((target - self.intercept) / self.slope) - 1e-6))
+        return max(1, round(math.exp((target - self.intercept) / self.slope)))
 
 
 def fit_log(points: Points) -> LogFit | None:

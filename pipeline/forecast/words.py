@@ -70,7 +70,7 @@ def _range(interval: Interval, write: Callable[[float], str] = roughly, name: st
     return f"({name}{write(interval.low)} {high})"
 
 
-def _about(interval: Interval, write: Callable[[float], str] = roughly) -> str:
+def about(interval: Interval, write: Callable[[float], str] = roughly) -> str:
     return f"{write(interval.estimate)} {_range(interval, write, name='')}"
 
 
@@ -80,14 +80,14 @@ def _budget(forecast: Forecast) -> str | None:
     have = forecast.points.have
     if not forecast.further.estimate:
         return f"The {have:,} that you have should be enough, once a tagger learns them all."
-    text = f"Beyond the {have:,} that you have, that is {_about(forecast.further)} more"
+    text = f"Beyond the {have:,} that you have, that is {about(forecast.further)} more"
     if forecast.batch_size:
-        text += f"; in further batches of {forecast.batch_size:,}, {_about(forecast.further_batches, '{:,}'.format)}"
+        text += f"; in further batches of {forecast.batch_size:,}, {about(forecast.further_batches, '{:,}'.format)}"
     if forecast.tokens_needed.estimate:
-        text += f". In tokens, the total is {_about(forecast.tokens_needed)}"
+        text += f". In tokens, the total is {about(forecast.tokens_needed)}"
     if forecast.cost_per_sentence is not None:
         text += (
-            f". At {forecast.cost_per_sentence:,.10g} a sentence, the cost is {_about(forecast.cost, _money)}"
+            f". At {forecast.cost_per_sentence:,.10g} a sentence, the cost is {about(forecast.cost, _money)}"
         )
     return text + "."
 
@@ -174,6 +174,6 @@ def _self_check(forecast: Forecast) -> str | None:
     last = forecast.checks[-1]
     return (
         f"As a check, from the points up to {last.known:,} sentences alone, the forecast for {last.sentences:,} "
-        f"was {_about(last.predicted, in_points)} and the log fit's {in_points(last.log_fit)}; "
+        f"was {about(last.predicted, in_points)} and the log fit's {in_points(last.log_fit)}; "
         f"the measured {forecast.points.metric} is {in_points(last.measured)}."
     )

@@ -1,0 +1,159 @@
+"""A CSV of training sizes and scores, as a program or a spreadsheet saves it."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pipeline.corpus.formats.job import name_key
+from pipeline.corpus.sentence import quote
+from pipeline.corpus.source import Source
+from pipeline.errors import StreamtagError, error_at
+
+MOST_ROWS = 200_000
+HEADER_LINES = 12
+
+# The names that a column may go by. A later pattern counts only if no column fits an earlier one.
+_SIZE = ("sentences(seen)?", "(n|no|num|number)?(of)?(train|training)?(sentences|examples|samples|size)|n")
+_SCORE = ("score", "(test|micro)?f1?(score)?", "(test)?acc(uracy)?")
+_TEXT = {"learner": "learner|model|tagger|system", "regime": "regime", "order": "order", "metric": "metric"}
+_FIGURES = {"tokens_seen": "tokens(seen)?", "train_seconds": "(train)?seconds", "step": "step"}
+_NUMBER = re.compile(r"[-+]?[\d.,][\d.,\s'’]*(e[-+]?\d+)?\s*%?", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def find_header(source: Source) -> Header | None:
+    """Return the header of a table of scores, which may stand below a title, or None for any other file."""
+    lines = [(n, line) for n, line in enumerate(source.head, 1) if line.strip(' \t,;"') and line[0] != "#"]
+    for delimiter in ",;\t| ":
+        rows = [(n, _cells(line, delimiter)) for n, line in lines[: 2 * HEADER_LINES]]
+        for number, names in rows[:HEADER_LINES]:
+            keys = list(map(_key, names))
+            if all(any(re.fullmatch("|".join(kind), key) for key in keys) for kind in (_SIZE, _SCORE)):
+                return Header(number, delimiter, names)
+    for delimiter in ";\t, ":
+        # Two columns of numbers speak for themselves, under any names or none.
+        pairs = [[cell for cell in _cells(line, delimiter) if cell] for _, line in lines]
+        numeric = [len(pair) == 2 and all(map(_NUMBER.fullmatch, pair)) for pair in pairs]
+        if any(numeric) and all(numeric[1:]):
+            return Header(0 if numeric[0] else lines[0][0], delimiter, ["sentences", "score"])
+    return None
+
+
+def read_scores(source: Source, header: Header) -> dict[str, list[Any]]:
+    """Return the table's columns under the names of `steps.csv`, with scores from 0 to 1."""
+    table = _Table(source, header)
+    metric = next((name for name in ("f1", "accuracy") if name[:3] in _key(header.names[table.score])), "")
+    columns: dict[str, list[Any]] = {
+        "sentences_seen": table.sizes(table.size),
+        "score": table.scores(table.score),
+        "metric": [metric] * len(table.rows),
+    }
+    for name, pattern in _TEXT.items():
+        if (i := table.find(pattern)) is not None:
+            columns[name] = [row[i] for row in table.rows.values()]
+    for name, pattern in (_FIGURES | {"test_error": "testerror"}).items():
+        if (i := table.find(pattern)) is not None:
+            columns[name] = table.figures(i)
+    for i, name in enumerate(header.names):
+        if name.startswith(("f1:", "support:")):
+            columns[name] = table.figures(i, most=1 if name[0] == "f" else math.inf)
+    return columns
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _key(name: str) -> str:
+    return "" if ":" in name else name_key(re.sub(r"\(.*\)|%", "", name))
+
+
+class _Table:
+    def __init__(self, source: Source, header: Header) -> None:
+        self.source, self.header = source, header
+        self.size, self.score = self.find(*_SIZE) or 0, self.find(*_SCORE) or 0
+        self.rows = dict(islice(self._rows(), MOST_ROWS + 1))
+        if not 0 < len(self.rows) <= MOST_ROWS:
+            raise self._error(
+                header.line, f"the header must be followed by 1 to {MOST_ROWS:,} rows of scores"
+            )
+        # A score has no thousands, so a comma in one can only be the decimal mark.
+        self.marks = ",." if any("," in row[self.score] for row in self.rows.values()) else ".,"
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        names = self.header.names
+        for line, text in islice(enumerate(self.source.lines(), 1), self.header.line, None):
+            try:
+                row = _cells(text, self.header.delimiter)
+            except csv.Error as error:
+                raise self._error(line, f"the row is not valid CSV ({error})") from None
+            if any(row) and row != names and not text.startswith("#"):
+                if any(row[len(names) :]):
+                    problem = f"the row has {len(row)} cells but the header has {len(names)}"
+                    raise self._error(line, f"{problem}; a number with a comma needs quotation marks")
+                row += [""] * (len(names) - len(row))
+                if row[self.size] != "0":  # an untrained tagger's score is no part of a curve
+                    yield line, row
+
+    def _error(self, line: int, problem: str) -> StreamtagError:
+        return error_at(self.source.name, line, problem)
+
+    def find(self, *patterns: str) -> int | None:
+        for pattern in patterns:
+            found = [i for i, name in enumerate(self.header.names) if re.fullmatch(pattern, _key(name))]
+            if len(found) > 1:
+                names = " and ".join(quote(self.header.names[i]) for i in found[:2])
+                raise self._error(self.header.line, f"both {names} could be meant; rename one of them")
+            if found:
+                return found[0]
+        return None
+
+    def _number(self, line: int, i: int, most: float = math.inf) -> float:
+        cell, name = self.rows[line][i], quote(self.header.names[i])
+        decimal, thousands = self.marks
+        digits = re.sub(rf"(?<=\d)[\s'’{thousands}](?=\d{{3}}(?!\d))", "", cell.removesuffix("%"))
+        try:
+            value = float(digits.replace(decimal, "."))
+        except ValueError:
+            raise self._error(
+                line, f"{name} is {f'{quote(cell)}, not a number' if cell else 'empty'}"
+            ) from None
+        if not (0 <= value <= most and math.isfinite(value)):
+            limits = f"from 0 to {most:g}" if most < math.inf else "zero or more"
+            raise self._error(line, f"{name} is {quote(cell)}, but must be {limits}")
+        return value
+
+    def figures(self, i: int, most: float = math.inf) -> list[float]:
+        return [self._number(line, i, most) if row[i] else math.nan for line, row in self.rows.items()]
+
+    def sizes(self, i: int) -> list[int]:
+        sizes = []
+        for line, row in self.rows.items():
+            size = self._number(line, i, most=1e12)
+            if re.fullmatch(rf"\d{{1,3}}[{self.marks[0]}]\d{{3}}", row[i]):
+                raise self._error(line, f"{quote(row[i])} may be thousands or a decimal; write digits alone")
+            if size % 1 or size < 1 or "%" in row[i]:
+                raise self._error(line, f"{quote(row[i])} is not a whole number of sentences")
+            sizes.append(int(size))
+        return sizes
+
+    def scores(self, i: int) -> list[float]:
+        """Return fractions. A column is in points if its name has a % sign or a bare score is over 1."""
+        values = {line: self._number(line, i, most=100) for line in self.rows}
+        bare = {line: value for line, value in values.items() if "%" not in self.rows[line][i]}
+        in_points = max(bare.values(), default=0) > 1
+        small = [line for line, value in bare.items() if 0 < value <= 1]
+        if in_points and small and "%" not in self.header.names[i]:
+            cell, largest = self.rows[small[0]][i], max(bare.values())
+            problem = f"{quote(cell)} looks like a fraction, but {largest:g} like points out of 100"
+            raise self._error(small[0], f"{problem}; use one scale, or write {cell}% if that is meant")
+        return [v if line in bare and not in_points else round(v / 100, 12) for line, v in values.items()]
