@@ -10,6 +10,7 @@ import typer
 from pipeline.cli.output import say
 from pipeline.corpus import Corpus, ReadOptions
 from pipeline.corpus.options import Format, LabelKind
+from pipeline.corpus.reader import Stream
 
 Reading = dict[str, Any]
 
@@ -20,7 +21,7 @@ _OPTIONS: dict[str, tuple[str, Any, str]] = {
     "token_column": ("--token-column", str | None, "The words' column: a name, or a number from 1."),
     "label_column": ("--label-column", str | None, "The labels' column or JSON key, such as 2 or xpos."),
     "sentence_column": ("--sentence-column", str | None, "The column of sentence ids in a table."),
-    "label_names": ("--label-names", list[str] | None, "The names of tags 0, 1, 2..., as O,B-PER,I-PER."),
+    "label_names": ("--label-names", str | None, "The names of tags 0, 1, 2..., as O,B-PER,I-PER."),
     "label_kind": ("--label-kind", LabelKind, "Whether labels are plain tags or mark spans."),
     "end_tags": ("--end-tag", list[str] | None, "A tag that ends a sentence. Repeatable."),
     "end_tokens": ("--end-token", list[str] | None, "A token that ends a sentence. Repeatable."),
@@ -33,6 +34,8 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gathered(**arguments: Any) -> None:
         reading = {name: arguments.pop(name) for name in _OPTIONS}
+        if reading["label_names"]:
+            reading["label_names"] = [name.strip() for name in reading["label_names"].split(",")]
         command(**arguments, reading=reading)
 
     parameters = [
@@ -49,6 +52,6 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def say_repairs(corpus: Corpus) -> None:
+def say_repairs(corpus: Corpus | Stream) -> None:
     for repair, count in corpus.repairs.items():
         say(f"note: {repair}: {count:,}")

@@ -1,0 +1,82 @@
+"""`streamtag convert`: one format or scheme to another."""
+
+import gzip
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from pipeline.cli.reading import Reading, say_repairs, with_reading
+from pipeline.corpus.reader import open_corpora
+from pipeline.corpus.schemes import PREFIXES
+from pipeline.corpus.source import list_files, suffix_of
+from pipeline.corpus.writers import WRITERS
+from pipeline.errors import require
+from pipeline.files import replacing
+
+_SCHEMES = ("IOB1", *PREFIXES)
+_OTHER_NAMES = {"BIO": "IOB2", "IOBES": "BIOES", "BILUO": "BILOU"}
+
+
+@with_reading
+def convert(
+    sources: Annotated[list[Path], typer.Argument(metavar="IN", help="Labelled files or folders.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write, or - for standard output.")],
+    to: Annotated[
+        str | None, typer.Option(help=f"{', '.join(WRITERS)}. By default, as the name of OUT says.")
+    ] = None,
+    scheme: Annotated[str | None, typer.Option(help=f"{', '.join(_SCHEMES)}. IOB2 by default.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Write a corpus as CoNLL, CoNLL-U or JSONL, in any span scheme."""
+    write = WRITERS[_output_format(out, to)]
+    wanted = (scheme or "IOB2").upper()
+    wanted = _OTHER_NAMES.get(wanted, wanted)
+    require(wanted in _SCHEMES, f"--scheme must be one of {', '.join(_SCHEMES)}, not {scheme!r}")
+    # Only tokens and labels are carried over, and a forgotten OUT would make the last input the output.
+    if out.is_file() and out.stat().st_size and not force:
+        is_input = any(Path(path).exists() and out.samefile(path) for path in list_files(sources))
+        require(
+            not is_input and len(sources) == 1, f"{out} exists; give another name, or --force to replace it"
+        )
+    [stream] = open_corpora([sources], **reading)
+    require(not scheme or stream.scheme != "plain", "--scheme is for spans, but these labels are plain tags")
+    with _opened(out) as text:
+        write(stream.sentences, text, "plain" if stream.scheme == "plain" else wanted)
+    say_repairs(stream)
+
+
+def _output_format(out: Path, to: str | None) -> str:
+    suffix = suffix_of(out.name)
+    by_suffix = {
+        "json": "jsonl",
+        "ndjson": "jsonl",
+        "conllu": "conllu",
+        "jsonl": "jsonl",
+        "csv": "csv",
+        "xlsx": "xlsx",
+    }
+    format = to.lower() if to else by_suffix.get(suffix, "conll")
+    require(format in WRITERS, f"cannot write {format}; --to must be one of {', '.join(WRITERS)}")
+    return format
+
+
+@contextmanager
+def _opened(out: Path) -> Iterator[IO[str]]:
+    if str(out) == "-":
+        yield sys.stdout
+    elif out.suffix.lower() == ".gz":
+        with (
+            replacing(out, "wb") as raw,
+            io.TextIOWrapper(gzip.GzipFile("", "wb", fileobj=raw), "utf-8", newline="") as text,
+        ):
+            yield text
+    else:
+        with replacing(out) as text:
+            yield text

@@ -1,0 +1,149 @@
+"""What is in a corpus, and what in it deserves a second look."""
+
+import hashlib
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import combinations
+from typing import NamedTuple
+
+from pipeline.corpus.schemes import split_label
+from pipeline.corpus.sentence import Sentence
+
+MOST_EXAMPLES = 20
+
+
+class Conflict(NamedTuple):
+    """A token that has one label in a sentence and another in a repeat of that sentence."""
+
+    token: str
+    first_place: str
+    first_label: str
+    place: str
+    label: str
+
+
+class Typo(NamedTuple):
+    label: str
+    times: int
+    place: str
+    resembles: str
+
+
+class Overlap(NamedTuple):
+    """How many sentences of `file` also stand in `other`."""
+
+    file: str
+    other: str
+    sentences: int
+
+
+class _First(NamedTuple):
+    source: str
+    line: int
+    labels: tuple[str | None, ...]
+
+
+@dataclass
+class Survey:
+    """Counts over one or more files. Memory grows with the distinct sentences, whose text is not kept."""
+
+    sentences: int = 0
+    tokens: int = 0
+    longest: int = 0
+    repeated: int = 0
+    labels: Counter[str | None] = field(default_factory=Counter)
+    conflicts: list[Conflict] = field(default_factory=list)
+    conflicting: set[bytes] = field(default_factory=set)
+    _places: dict[str | None, str] = field(default_factory=dict)
+    _firsts: dict[bytes, _First] = field(default_factory=dict)
+    _wordings: dict[str, Counter[bytes]] = field(default_factory=dict)
+
+    def add(self, name: str, sentences: Iterable[Sentence]) -> tuple[int, int]:
+        """Count a file's sentences, and return how many sentences and tokens it has."""
+        wordings = self._wordings.setdefault(name, Counter())
+        before = self.sentences, self.tokens
+        for sentence in sentences:
+            labels = tuple(sentence.labels or [None] * len(sentence.tokens))
+            self.sentences += 1
+            self.tokens += len(labels)
+            self.longest = max(self.longest, len(labels))
+            self.labels.update(labels)
+            if len(self.labels) > len(self._places):
+                for i, label in enumerate(labels):
+                    self._places.setdefault(label, f"{sentence.source}:{sentence.line_of(i)}")
+            key = _digest(sentence.tokens)
+            wordings[key] += 1
+            if key in self._firsts:
+                self.repeated += 1
+                self._compare(key, sentence, labels)
+            else:
+                self._firsts[key] = _First(sentence.source, sentence.line, labels)
+        return self.sentences - before[0], self.tokens - before[1]
+
+    def _compare(self, key: bytes, sentence: Sentence, labels: tuple[str | None, ...]) -> None:
+        first = self._firsts[key]
+        if labels == first.labels or key in self.conflicting:
+            return
+        for token, old, new in zip(sentence.tokens, first.labels, labels, strict=True):
+            if old and new and old != new:
+                self.conflicting.add(key)
+                if len(self.conflicts) < MOST_EXAMPLES:
+                    places = f"{first.source}:{first.line}", f"{sentence.source}:{sentence.line}"
+                    self.conflicts.append(Conflict(token, places[0], old, places[1], new))
+                return
+
+    def overlaps(self) -> Iterator[Overlap]:
+        for (other, earlier), (file, later) in combinations(self._wordings.items(), 2):
+            if shared := sum(later[key] for key in earlier.keys() & later.keys()):
+                yield Overlap(file, other, shared)
+
+    def typos(self, *, has_spans: bool) -> list[Typo]:
+        """Return the rare tags, or span types, that are nearly the same as a common one."""
+        counts: Counter[str] = Counter()
+        places: dict[str, str] = {}
+        for label, count in self.labels.items():
+            if label and (name := split_label(label)[1] if has_spans else label):
+                counts[name] += count
+                places.setdefault(name, self._places[label])
+        likely = ((name, _likely_meant(name, counts)) for name in counts)
+        return [Typo(name, counts[name], places[name], meant) for name, meant in likely if meant]
+
+
+def _digest(tokens: list[str]) -> bytes:
+    return hashlib.blake2b(unicodedata.normalize("NFC", "\n".join(tokens)).encode(), digest_size=12).digest()
+
+
+def _likely_meant(name: str, counts: Mapping[str, int]) -> str | None:
+    """Return the commonest label of which this one could be a slip.
+
+    Tag sets are full of near neighbours (NN, NNS), so only a label that is rare in itself is suspect,
+    unless it differs in nothing but case.
+    """
+    count = counts[name]
+    meant = [
+        other
+        for other, times in counts.items()
+        if (times > count and other.casefold() == name.casefold())
+        or (count <= 5 and times >= 5 * count and _is_slip(name.casefold(), other.casefold()))
+    ]
+    return max(meant, key=counts.__getitem__, default=None)
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Whether one character was added, dropped, changed or moved, or a name was cut short or spelt out.
+
+    >>> _is_slip("lco", "loc"), _is_slip("person", "per"), _is_slip("org", "loc"), _is_slip(".", ",")
+    (True, True, False, False)
+    """
+    short, long = sorted((typed, meant), key=len)
+    if len(short) >= 3 and long.startswith(short):
+        return True
+    if len(long) < 2 or len(long) > len(short) + 1 or not short[0].isalnum():
+        return False
+    return (
+        sum(block.size for block in SequenceMatcher(None, typed, meant).get_matching_blocks())
+        >= len(long) - 1
+    )
