@@ -31,6 +31,7 @@ class Census:
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name, self.options = name, options
         self.pairs: Counter[Pair] = Counter()
+        self.endings: Counter[str | None] = Counter()
         self.first_lines: dict[str, int] = {}
 
     def add(self, batch: list[Sentence]) -> None:
@@ -38,6 +39,7 @@ class Census:
             self._check_sides(batch)
         known = len(self.pairs)
         self.pairs.update(chain.from_iterable(map(pairs_of, batch)))
+        self.endings.update(sentence.labels[-1] for sentence in batch if sentence.labels)
         if len(self.pairs) > known and any(label not in self.first_lines for _, label in self.pairs):
             for sentence in batch:
                 if not self.first_lines.keys() >= set(sentence.labels or ()):
@@ -125,7 +127,7 @@ class Relabelling:
             self.scheme = PREFIXLESS
         self._table = {(before, label): _iob2(before, label, names) for before, label in self._table}
         if prefixed:
-            self._count_bad_openings(names)
+            self._count_repairs(names)
 
     def _check_prefixes(self, names: dict[str, str]) -> None:
         is_typed = any(map(_PREFIXED.fullmatch, names.values()))
@@ -137,7 +139,7 @@ class Relabelling:
             label = next(label for label, name in names.items() if name[0] in "LU")
             raise self.census.error(label, f"the label {quote(label)} is BILOU, but others are BIOES")
 
-    def _count_bad_openings(self, names: dict[str, str]) -> None:
+    def _count_repairs(self, names: dict[str, str]) -> None:
         bad = free_beginnings = unclosed = 0
         for (before, label), count in self.census.pairs.items():
             if label != UNKNOWN and before != UNKNOWN:
@@ -150,6 +152,7 @@ class Relabelling:
         else:
             self.repairs += Counter({"spans that open with I-, E- or L-, read as starting there": bad})
         if self.scheme in ("BIOES", "BILOU"):
+            unclosed += sum(self.census.endings[label] for label, name in names.items() if name[0] in "BI")
             self.repairs += Counter({"spans that break off with no E- or L-, read as ending there": unclosed})
 
 
@@ -177,7 +180,7 @@ def _is_prefixed(counts: Counter[str]) -> bool:
     """Whether labels are of a span scheme, but for a few strays. A POS tag set may hold B-X or I-X too."""
     marked = sum(count for label, count in counts.items() if _PREFIXED.fullmatch(label))
     if not marked:
-        return "B" in counts and scheme_of(counts) != "plain" or set(counts) == {"I", "O"}
+        return ("B" in counts and scheme_of(counts) != "plain") or set(counts) == {"I", "O"}
     strays = counts.total() - marked - counts["O"]
     return strays <= marked + counts["O"] and marked > strays / 4 if counts["O"] else strays < marked / 10
 

@@ -24,7 +24,7 @@ def from_utf16(text: str, offset: int) -> int:
 
 
 def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
-    """Return a sentence's own text and its tokens' places in it. Tokens with no text are joined by spaces."""
+    """Return a sentence's own text (or its tokens joined by spaces) and the tokens' places in it."""
     if sentence.text is not None and sentence.offsets is not None:
         return sentence.text, [
             (start - sentence.start, end - sentence.start) for start, end in sentence.offsets

@@ -72,7 +72,7 @@ def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Ite
 def stream_batches(
     paths: Paths, *, labelled: bool = False, columns: int | None = None, **options: Any
 ) -> Batches:
-    """Yield sentences to be tagged, as many at a time as have been read, with their first `columns` columns."""
+    """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns."""
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
     for path in list_files(paths):

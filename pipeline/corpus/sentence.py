@@ -55,6 +55,9 @@ class Sentence:
     def line_of(self, i: int) -> int:
         return self.line if self.lines is None else self.lines[i]
 
+    def place(self, i: int) -> str:
+        return f"{self.source}:{self.line_of(i)}"
+
     def error(self, i: int, problem: str) -> StreamtagError:
         """Return an error that names the place of token `i`."""
         return error_at(self.source, self.line_of(i), problem)

@@ -40,12 +40,6 @@ class Overlap(NamedTuple):
     sentences: int
 
 
-class _First(NamedTuple):
-    source: str
-    line: int
-    labels: tuple[str | None, ...]
-
-
 @dataclass
 class Survey:
     """Counts over one or more files. Memory grows with the distinct sentences, whose text is not kept."""
@@ -58,7 +52,7 @@ class Survey:
     conflicts: list[Conflict] = field(default_factory=list)
     conflicting: set[bytes] = field(default_factory=set)
     _places: dict[str | None, str] = field(default_factory=dict)
-    _firsts: dict[bytes, _First] = field(default_factory=dict)
+    _firsts: dict[bytes, Sentence] = field(default_factory=dict)
     _wordings: dict[str, Counter[bytes]] = field(default_factory=dict)
 
     def add(self, name: str, sentences: Iterable[Sentence]) -> tuple[int, int]:
@@ -66,33 +60,34 @@ class Survey:
         wordings = self._wordings.setdefault(name, Counter())
         before = self.sentences, self.tokens
         for sentence in sentences:
-            labels = tuple(sentence.labels or [None] * len(sentence.tokens))
+            labels = sentence.labels or []
             self.sentences += 1
             self.tokens += len(labels)
             self.longest = max(self.longest, len(labels))
             self.labels.update(labels)
             if len(self.labels) > len(self._places):
                 for i, label in enumerate(labels):
-                    self._places.setdefault(label, f"{sentence.source}:{sentence.line_of(i)}")
+                    self._places.setdefault(label, sentence.place(i))
             key = _digest(sentence.tokens)
             wordings[key] += 1
             if key in self._firsts:
                 self.repeated += 1
-                self._compare(key, sentence, labels)
+                self._compare(key, sentence)
             else:
-                self._firsts[key] = _First(sentence.source, sentence.line, labels)
+                self._firsts[key] = Sentence([], labels, sentence.source, sentence.line, sentence.lines)
         return self.sentences - before[0], self.tokens - before[1]
 
-    def _compare(self, key: bytes, sentence: Sentence, labels: tuple[str | None, ...]) -> None:
+    def _compare(self, key: bytes, sentence: Sentence) -> None:
         first = self._firsts[key]
-        if labels == first.labels or key in self.conflicting:
+        if sentence.labels == first.labels or key in self.conflicting:
             return
-        for token, old, new in zip(sentence.tokens, first.labels, labels, strict=True):
+        for i, (old, new) in enumerate(zip(first.labels or (), sentence.labels or (), strict=True)):
             if old and new and old != new:
                 self.conflicting.add(key)
                 if len(self.conflicts) < MOST_EXAMPLES:
-                    places = f"{first.source}:{first.line}", f"{sentence.source}:{sentence.line}"
-                    self.conflicts.append(Conflict(token, places[0], old, places[1], new))
+                    self.conflicts.append(
+                        Conflict(sentence.tokens[i], first.place(i), old, sentence.place(i), new)
+                    )
                 return
 
     def overlaps(self) -> Iterator[Overlap]:

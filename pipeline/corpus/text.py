@@ -5,10 +5,11 @@ from itertools import accumulate
 
 import regex
 
-from pipeline.corpus.sentence import MAX_TOKEN_CHARACTERS, Sentence
+from pipeline.corpus.sentence import MAX_LINE_CHARACTERS, MAX_TOKEN_CHARACTERS, Sentence
 from pipeline.corpus.source import CHUNK_BYTES, count_lines
 
 LONGEST_SENTENCE = 1_000  # tokens; text that runs on for longer is cut
+_LOOKAHEAD = 300  # characters
 
 # Words whose full stop ends no sentence: titles, and initials as Sinhala and Tamil spell them.
 _ABBREVIATIONS = """
@@ -18,9 +19,9 @@ _ABBREVIATIONS = """
 """
 
 # Marks and joiners (Extend, Format and ZWJ in Unicode's word-break rules) never leave their word.
-_MARK = r"\p{M}\u200c\u200d\u00ad\u2060"
+_MARK = r"\p{M}\p{GCB=Prepend}\u200c\u200d\u00ad\u2060"
 _LETTER = rf"[[\p{{L}}\p{{N}}_{_MARK}]--[\p{{Han}}\p{{Hiragana}}]]"
-_SPACE = r"\s\u200b\ufeff"
+_SPACE = r"\s\u200b\u200e\u200f\u202a-\u202e\ufeff"
 _CLOSER = r"""[\p{Pe}\p{Pf}"']"""
 _ABBREVIATION = rf"(?:\p{{Lu}}|{'|'.join(_ABBREVIATIONS.split())})"
 
@@ -38,11 +39,12 @@ _SENTENCE_END = regex.compile(
     rf"""[\p{{Sentence_Terminal}}…෴\r\n\u2029] (?:
         (?<=[\r\n\u2029])
       | (?<=[。！？]) {_CLOSER}*+ (?=\P{{Sentence_Terminal}})
-      | (?<! (?<!{_LETTER}){_ABBREVIATION}\. | \.\p{{Ll}}\. | (?<![^\r\n])\d{{1,3}}\. )
+      | (?<! (?<!{_LETTER}){_ABBREVIATION}\. | \.\p{{Ll}}\. )
         {_CLOSER}*+ (?= \s++ (?: (?<=[?!]\s+) . | \P{{Ll}} ) )
     )""",
     regex.VERBOSE | regex.V1,
 )
+_ITEM_NUMBER = regex.compile(r"\s*+\d{1,3}\.")
 
 
 def tokenise(text: str, start: int = 0) -> tuple[list[str], list[tuple[int, int]]]:
@@ -82,8 +84,9 @@ def split_chunks(chunks: Iterable[str], source: str) -> Iterator[list[Sentence]]
 def _settled(text: str, start: int, sentences: list[Sentence]) -> int:
     """Return how much of the text is split for good, whatever follows it."""
     line_start = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
-    # A token or sentence end can depend on the characters after it, but not on those far after it.
-    horizon = max(line_start, len(text) - MAX_TOKEN_CHARACTERS)
+    # A token or a sentence end depends on what follows it, up to the next word or so.
+    last_word = len(text.rstrip()) if len(text) < MAX_LINE_CHARACTERS else len(text)
+    horizon = max(line_start, last_word - _LOOKAHEAD)
     open_starts = (s.start - start for s in sentences if s.start - start + len(s.text or "") > horizon)
     return next(open_starts, horizon)
 
@@ -91,6 +94,8 @@ def _settled(text: str, start: int, sentences: list[Sentence]) -> int:
 def _sentences(text: str, start: int, source: str, line: int) -> Iterator[Sentence]:
     position = counted = 0
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+        if end < len(text) and _ITEM_NUMBER.fullmatch(text, position, end):
+            continue
         tokens, offsets = tokenise(text[position:end], start + position)
         for i in range(0, len(tokens), LONGEST_SENTENCE):
             words, places = tokens[i : i + LONGEST_SENTENCE], offsets[i : i + LONGEST_SENTENCE]

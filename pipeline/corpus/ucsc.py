@@ -10,10 +10,8 @@ from pipeline.corpus.sentence import Sentence
 from pipeline.corpus.source import Source
 
 # "?" is the corpus's tag for words that fit no class. Any tag not listed is a slip of the keyboard.
-TAGS = frozenset(
-    """CC DET FRW JJ JVB NNF NNM NNN NNPA NNPI NVB POST PRP QFNUM RB RP VFM VNF VNN VP
-    ? . , : ! ( ) " ' “ ” ‘ ’""".split()
-)
+_WORD_TAGS = "CC DET FRW JJ JVB NNF NNM NNN NNPA NNPI NVB POST PRP QFNUM RB RP VFM VNF VNN VP"
+TAGS = frozenset([*_WORD_TAGS.split(), *"?.,:!()\"'“”‘’"])
 
 _MARKUP = re.compile(r"<HEADER>.*?</HEADER>|</?[A-Z]+>", re.DOTALL)
 _GLUED_STOP = re.compile(r"(_[A-Z]+)(\._\.)")

@@ -12,7 +12,7 @@ DOCUMENT_START = "-DOCSTART-"
 
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _NOT_A_TOKEN = re.compile(rf"[ \t]*$|[ \ufeff]*{DOCUMENT_START}(?![^ \t])")
-_METADATA = re.compile(r"\ufeff?# +\w[\w .-]*=")
+_METADATA = re.compile(r"\ufeff?# +\w[\w \t.-]*=")
 _REMARK = re.compile(r"\ufeff?#+(?![^ \t])(?![ \t]+(O|[BIESLU]-\S+)[ \t]*$)")
 
 

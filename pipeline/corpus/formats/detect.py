@@ -76,7 +76,7 @@ def _is_columns(job: Job) -> bool:
         return not rows
     if separator == "\t":
         return all(sum(cell.count(" ") for cell in column) < 2 * len(column) for column in columns)
-    if width == 1:
+    if width == 1 and len(rows) > 1:
         # Lines of Chinese, or of one word and its full stop, have no spaces either.
         return 2 * sum(
             len(word) > 20 or (len(word) > 1 and word[-1] in ".?!。") for word in columns[0]

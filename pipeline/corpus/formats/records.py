@@ -7,11 +7,11 @@ from typing import Any
 from pipeline.corpus.formats.job import Batches, Job, name_key
 from pipeline.corpus.formats.json_stream import json_records
 from pipeline.corpus.formats.spans import (
-    SPAN_KEYS,
     exported_spans,
     label_studio_results,
     place_spans,
     span_lists,
+    span_values,
 )
 from pipeline.corpus.offsets import label_characters
 from pipeline.corpus.sentence import UNKNOWN, Sentence, quote, with_columns
@@ -113,9 +113,9 @@ class _Records:
         """Return a record's spans, or None if it has not been labelled."""
         if isinstance(record.get("data"), dict):
             results = label_studio_results(record, self.job.repairs)
-            lists = [results] if results else []
-            if results is None:
-                return None
+            if results is None or results == []:
+                return results
+            lists = list(filter(None, [span_values(results)]))
         elif record.get("answer", "accept") != "accept":
             return None
         elif chosen := self._chosen(record, self.job.options.label_column):
@@ -174,6 +174,6 @@ def _cells(values: list[Any], what: str) -> list[str]:
 
 def _unknown_layout(record: Record) -> StreamtagError:
     return StreamtagError(
-        f"expected tokens with tags, labels or ner_tags, or text with spans under {', '.join(SPAN_KEYS[:3])}; "
+        "expected tokens with tags, labels or ner_tags, or text with spans under label, labels or entities; "
         f"found the keys {quote(', '.join(record))} (name others with --token-column and --label-column)"
     )

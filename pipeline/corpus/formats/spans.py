@@ -60,7 +60,7 @@ def _type(label: Any) -> str:
 
 
 def label_studio_results(task: dict[str, Any], repairs: Counter[str]) -> list[Any] | None:
-    """Return the spans in the annotation that counts, or None if the task has none. Predictions never count."""
+    """Return the results of the annotation that counts, if there is one. Predictions never count."""
     annotations = task.get("annotations", task.get("completions", []))
     require(
         isinstance(annotations, list) and all(isinstance(a, dict) and "result" in a for a in annotations),
@@ -74,10 +74,10 @@ def label_studio_results(task: dict[str, Any], repairs: Counter[str]) -> list[An
     best = max(
         reversed(finished), key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or ""))
     )
-    return _span_values(best["result"])
+    return best["result"]
 
 
-def _span_values(results: Any) -> list[Any]:
+def span_values(results: Any) -> list[Any]:
     require(
         isinstance(results, list) and all(isinstance(result, dict) for result in results),
         f"expected a list of results but found {quote(results)}",
@@ -87,7 +87,7 @@ def _span_values(results: Any) -> list[Any]:
 
 def label_studio_spans(text: str, results: Any, repairs: Counter[str] | None = None) -> list[Span]:
     """Return the spans of one Label Studio annotation's `result`, as characters of `text`."""
-    return place_spans(text, exported_spans(_span_values(results)), Counter() if repairs is None else repairs)
+    return place_spans(text, exported_spans(span_values(results)), Counter() if repairs is None else repairs)
 
 
 def place_spans(text: str, exported: list[Exported], repairs: Counter[str]) -> list[Span]:
@@ -101,6 +101,8 @@ def place_spans(text: str, exported: list[Exported], repairs: Counter[str]) -> l
         raise StreamtagError(_fault(text, readings[0][1], exported))
     repair, spans = sound[0]
     if any(other != spans for _, other in sound):
+        saved = [span.text for span in exported]
+        sound = [pair for pair in sound if [text[a:b] for a, b, _ in pair[1]] == saved] or sound
         starts, ends = map(set, zip(*tokenise(text)[1] or [(0, 0)], strict=True))
         whole = (pair for pair in sound if all(s.start in starts and s.end in ends for s in pair[1]))
         repair, spans = next(whole, sound[0])
@@ -110,7 +112,7 @@ def place_spans(text: str, exported: list[Exported], repairs: Counter[str]) -> l
 
 
 def _readings(text: str, exported: list[Exported]) -> Iterator[tuple[str, list[Span]]]:
-    """Yield the spans as they would be if offsets counted code points, and each other way that tools count."""
+    """Yield the spans as they are if offsets count code points, and under each other way of counting."""
     emoji = [(found.start(), 1) for found in _ASTRAL.finditer(text)]
     line_ends = [(found.start() + 1, -1) for found in re.finditer("\r\n", text)]
     ways = {"": [], "UTF-16 units": emoji, "CRLF as one": line_ends}

@@ -1,0 +1,110 @@
+import dataclasses
+import hashlib
+import http.server
+import threading
+
+import pytest
+
+from pipeline.corpus import read_corpus
+from pipeline.corpus.catalogue import CATALOGUE, CorpusUnavailableError, fetch_corpus
+from pipeline.errors import StreamtagError
+
+CONTENT = b"visit\tO\nZorvia\tB-LOC\n"
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path, monkeypatch):
+    """Point the whole catalogue, and a corpus named toy, at a server on loopback."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.requests += 1
+            self.send_response(200 if server.content else 404)
+            self.end_headers()
+            self.wfile.write(server.content)
+
+        def log_message(self, *_):
+            pass
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.content = 0, CONTENT
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    files = {"toy.conll": hashlib.sha256(CONTENT).hexdigest()}
+    toy = dataclasses.replace(CATALOGUE["ucsc-pos"], folder="toy", files=files, read=read_corpus)
+    for name, entry in (CATALOGUE | {"toy": toy}).items():
+        url = f"http://127.0.0.1:{server.server_port}/"
+        monkeypatch.setitem(CATALOGUE, name, dataclasses.replace(entry, url=url))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("STREAMTAG_DATA", raising=False)
+    monkeypatch.chdir(tmp_path)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_corpus_is_downloaded_once(server, tmp_path):
+    assert fetch_corpus("toy").tokens == fetch_corpus("toy").tokens == [["visit", "Zorvia"]]
+    assert (tmp_path / "data/toy/toy.conll").read_bytes() == CONTENT
+    assert server.requests == 1
+
+
+def test_downloads_go_to_the_users_data_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("STREAMTAG_DATA", str(tmp_path / "mine"))
+    assert fetch_corpus("toy")[0].source == str(tmp_path / "mine/toy/toy.conll")
+
+
+@pytest.mark.parametrize("place", ["mirror/toy/toy.conll", "mirror/toy.conll", "data/toy.conll"])
+def test_a_copy_at_hand_is_used(server, save, place):
+    save(CONTENT, place)
+    assert len(fetch_corpus("toy", mirrors=["absent", "mirror"])) == 1
+    assert server.requests == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"), [(b"other\tO\n", "SHA-256 differs"), (b"", "download failed")]
+)
+def test_other_data_is_never_used(server, save, tmp_path, content, reason):
+    server.content = content
+    save(b"altered\tO\n", "mirror/toy/toy.conll")
+    with pytest.raises(CorpusUnavailableError, match=reason) as caught:
+        fetch_corpus("toy", mirrors=["mirror"])
+    assert "mirror/toy/toy.conll has another SHA-256" in str(caught.value)
+    assert f"/toy.conll as {tmp_path}/data/toy/toy.conll" in str(caught.value)
+    assert not any(path.is_file() for path in (tmp_path / "data").rglob("*"))
+
+
+def test_an_edited_copy_is_not_overwritten(save):
+    edited = save(b"corrected\tO\n", "data/toy/toy.conll")
+    with pytest.raises(CorpusUnavailableError, match="move it away"):
+        fetch_corpus("toy")
+    assert edited.read_bytes() == b"corrected\tO\n"
+
+
+def test_the_first_failure_ends_the_attempt(server):
+    server.content = b""
+    with pytest.raises(CorpusUnavailableError, match="the rest of its 57 files"):
+        fetch_corpus("ucsc-pos")
+    assert server.requests == 1
+
+
+def test_names():
+    assert "model-labelled" in CATALOGUE["sample"].credit
+    assert fetch_corpus("sample").scheme == "IOB2"
+    with pytest.raises(StreamtagError, match="the names are multiner-si"):
+        fetch_corpus("multiner")
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("multiner-si", (3836, 3782, 96_102, 9, 85)), ("ucsc-pos", (5063, 4665, 90_395, 33, 235))],
+)
+def test_published_counts(corpora, name, counts):
+    corpus = fetch_corpus(name, mirrors=[corpora])
+    distinct, labels = set(map(tuple, corpus.tokens)), set().union(*corpus.labels)
+    assert (
+        len(corpus),
+        len(distinct),
+        sum(map(len, corpus.tokens)),
+        len(labels),
+        corpus.repairs.total(),
+    ) == counts
