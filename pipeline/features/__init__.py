@@ -1,0 +1,8 @@
+"""From tokens to integer features, with no language-specific resource."""
+
+from pipeline.features.hashing import join_keys, key_of
+from pipeline.features.index import KeyIndex
+from pipeline.features.templates import Bag, Templates
+from pipeline.features.words import ATTRIBUTES, Words
+
+__all__ = ["ATTRIBUTES", "Bag", "KeyIndex", "Templates", "Words", "join_keys", "key_of"]

@@ -1,0 +1,46 @@
+"""What kernels need to know of Unicode, looked up the first time that a character is met."""
+
+import sys
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+# Columns: the canonical decomposition and its length; and, of a character that decomposes no further,
+# its lower case, its class in a word's shape and its canonical combining class.
+PARTS, N_PARTS, LOWER, SHAPE, COMBINING = 0, 4, 5, 6, 7
+TRAITS = np.zeros((sys.maxunicode + 1, 8), np.int32)
+
+# Marks and joiners belong to the letter before them, so they add nothing to a shape.
+SILENT = 0
+_SHAPES = {
+    "Lu": "X",
+    "Lt": "X",
+    "Ll": "x",
+    "Lo": "a",
+    "Lm": "a",
+    "Nd": "d",
+    "Mn": "",
+    "Mc": "",
+    "Me": "",
+    "Cf": "",
+}
+
+
+def shape_of(character: str) -> str:
+    return _SHAPES.get(unicodedata.category(character), character)
+
+
+def meet(codes: Iterable[int]) -> None:
+    for code in codes:
+        character = chr(code)
+        parts = [ord(part) for part in unicodedata.normalize("NFD", character)]
+        meet(part for part in parts if part != code)
+        shape = shape_of(character)
+        TRAITS[code, PARTS : len(parts)] = parts
+        TRAITS[code, LOWER:] = (
+            ord(character.lower()[0]),
+            ord(shape) if shape else SILENT,
+            unicodedata.combining(character),
+        )
+        TRAITS[code, N_PARTS] = len(parts)  # last, since other threads take it to mean that the row is ready

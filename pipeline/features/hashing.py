@@ -1,0 +1,28 @@
+"""64-bit hashes. Model files hold them, so they may never change within a format version."""
+
+import hashlib
+
+import numpy as np
+
+from pipeline.compiled import inline
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@inline
+def extend(state: np.uint64, value: int) -> np.uint64:
+    """Return the hash of a sequence, given the hash of all but its last value."""
+    state = (state ^ np.uint64(value)) * _ODD
+    return state ^ (state >> _HALF)
+
+
+def key_of(*names: object) -> int:
+    """Hash a name that no kernel has to build, such as a template's."""
+    return int.from_bytes(hashlib.blake2b(ascii(names).encode(), digest_size=8).digest(), "little")
+
+
+def join_keys(left: np.ndarray, right: np.ndarray | int) -> np.ndarray:
+    """Return a key for each pair; the arrays broadcast."""
+    mixed: np.ndarray = (left ^ (np.asarray(right, np.uint64)[None] + np.uint64(1)) * _ODD)[0] * _ODD
+    return mixed ^ (mixed >> _HALF)

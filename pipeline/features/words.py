@@ -1,0 +1,160 @@
+"""From token strings to hashed attributes, worked out once for each distinct word."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain, groupby
+
+import numpy as np
+
+from pipeline.compiled import kernel, routine
+from pipeline.features import characters
+from pipeline.features.characters import COMBINING, LOWER, N_PARTS, PARTS, SHAPE, SILENT
+from pipeline.features.hashing import extend, join_keys, key_of
+from pipeline.features.index import KeyIndex
+
+# Columns of `Words.attributes`. All are taken from the canonical decomposition, so that equal spellings
+# share them, and all but the spelling and shape from its lower case.
+MAX_AFFIX = 8
+ATTRIBUTES = (
+    "spelling",
+    "word",
+    "shape",
+    *(f"prefix{n}" for n in range(1, MAX_AFFIX + 1)),
+    *(f"suffix{n}" for n in range(1, MAX_AFFIX + 1)),
+)
+_SPELLING, _WORD, _SHAPE, _PREFIX, _SUFFIX = map(
+    ATTRIBUTES.index, ("spelling", "word", "shape", "prefix1", "suffix1")
+)
+_SEED = np.uint64(key_of("text"))
+_MAX_MARKS = 32  # Unicode's stream-safe limit on a run of marks, which keeps their sorting linear
+
+
+@kernel
+def _hash_tokens(codes: np.ndarray, hashes: np.ndarray, ends: np.ndarray) -> int:
+    """Hash each NUL-terminated token. Return how many there are, counting on past the end of `hashes`."""
+    count, state = 0, _SEED
+    for i in range(len(codes)):
+        if codes[i]:
+            state = extend(state, codes[i])
+        else:
+            if count < len(hashes):
+                hashes[count], ends[count] = state, i
+            count, state = count + 1, _SEED
+    return count
+
+
+@routine
+def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> int:
+    """Write a word's canonical decomposition (NFD) and return its length."""
+    length = 0
+    for code in codes:
+        for k in range(traits[code, N_PARTS]):
+            part, place = traits[code, PARTS + k], length
+            rank = traits[part, COMBINING]
+            while (
+                rank and place > max(length - _MAX_MARKS, 0) and traits[letters[place - 1], COMBINING] > rank
+            ):
+                letters[place] = letters[place - 1]
+                place -= 1
+            letters[place] = part
+            length += 1
+    return length
+
+
+@kernel
+def _describe(
+    codes: np.ndarray,
+    ends: np.ndarray,
+    types: np.ndarray,
+    traits: np.ndarray,
+    letters: np.ndarray,
+    attributes: np.ndarray,
+) -> int:
+    """Fill in each type's attributes from its first token. Return 0, or else a character to meet first.
+
+    Types are numbered in order of appearance, and a call carries on from the first that has none yet.
+    """
+    wanted = 1
+    while wanted < len(attributes) and attributes[wanted, _SPELLING]:
+        wanted += 1
+    for t in range(len(types)):
+        if types[t] != wanted:
+            continue
+        token = codes[ends[t - 1] + 1 if t else 0 : ends[t]]
+        for code in token:
+            if not traits[code, N_PARTS]:
+                return code
+        length = _decompose(token, traits, letters)
+        spelling, word, shape, suffix, last_class = _SEED, _SEED, _SEED, _SEED, SILENT
+        for i in range(length):
+            spelling, word = extend(spelling, letters[i]), extend(word, traits[letters[i], LOWER])
+            if i < MAX_AFFIX:
+                suffix = extend(suffix, traits[letters[length - 1 - i], LOWER])
+                attributes[wanted, _PREFIX + i], attributes[wanted, _SUFFIX + i] = word, suffix
+            if traits[letters[i], SHAPE] != SILENT and traits[letters[i], SHAPE] != last_class:
+                last_class = traits[letters[i], SHAPE]
+                shape = extend(shape, last_class)
+        for i in range(length, MAX_AFFIX):
+            attributes[wanted, _PREFIX + i], attributes[wanted, _SUFFIX + i] = word, suffix
+        attributes[wanted, _SPELLING], attributes[wanted, _WORD], attributes[wanted, _SHAPE] = (
+            spelling,
+            word,
+            shape,
+        )
+        wanted += 1
+    return 0
+
+
+class Words:
+    """Sentences, none of them empty, laid end to end.
+
+    starts       (sentences + 1,)  sentence i is tokens `starts[i]:starts[i + 1]`
+    types        (tokens,)         which distinct word each token is, from 1; type 0 is "outside the sentence"
+    attributes   (types + 1, len(ATTRIBUTES))  uint64 hashes
+    """
+
+    def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
+        self.sentences = sentences
+        self.starts = np.zeros(len(sentences) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, sentences), np.int64, len(sentences)), out=self.starts[1:])
+        hashes, ends = np.empty(len(self), np.uint64), np.empty(len(self), np.int64)
+        codes = _code_points(sentences)
+        if _hash_tokens(codes, hashes, ends) != len(self):  # NUL is our separator, and some token holds one
+            codes = _code_points(
+                [[token.replace("\0", "\ufffd") for token in chain.from_iterable(sentences)]]
+            )
+            _hash_tokens(codes, hashes, ends)
+        distinct = KeyIndex(room=len(self) // 3)
+        self.types = distinct.add(hashes)
+        self.attributes = np.zeros((len(distinct) + 1, len(ATTRIBUTES)), np.uint64)
+        letters = np.empty(4 * len(codes), np.int32)
+        while stranger := _describe(codes, ends, self.types, characters.TRAITS, letters, self.attributes):
+            characters.meet(range(stranger & ~15, (stranger | 15) + 1))
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def attribute(self, name: str) -> np.ndarray:
+        """Return each token's hash of one attribute."""
+        return self.attributes[:, ATTRIBUTES.index(name)].take(self.types)
+
+    def sentence_keys(self) -> np.ndarray:
+        positions = np.arange(len(self)) - np.repeat(self.starts[:-1], np.diff(self.starts))
+        return np.add.reduceat(join_keys(self.attribute("spelling"), positions), self.starts[:-1])
+
+
+def _code_points(sentences: Sequence[Sequence[str]]) -> np.ndarray:
+    text = "\0".join([*map("\0".join, sentences), ""])
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def attribute_text(token: str, name: str) -> str:
+    """Return what `Words` hashes as this attribute, for people to read."""
+    letters = unicodedata.normalize("NFD", token)
+    if name == "shape":
+        return "".join(shape for shape, _ in groupby("".join(map(characters.shape_of, letters))))
+    if name != "spelling":
+        letters = "".join(letter.lower()[0] for letter in letters)
+    if name[-1].isdigit():
+        letters = letters[: int(name[-1])] if name.startswith("prefix") else letters[-int(name[-1]) :]
+    return unicodedata.normalize("NFC", letters)

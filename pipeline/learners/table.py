@@ -1,0 +1,115 @@
+"""Rows of label weights, or of counts, by feature key."""
+
+from typing import Self
+
+import numpy as np
+
+from pipeline.compiled import inline, kernel
+from pipeline.compiled.lanes import LANES, aligned_zeros, load, padded, store
+from pipeline.features import KeyIndex
+from pipeline.features.index import MAX_KEYS
+from pipeline.learners.storage import State
+
+NO_VALUES = np.zeros(0, np.float32)
+
+
+@inline
+def add_weighted_rows(
+    table: np.ndarray, rows: np.ndarray, values: np.ndarray, sums: np.ndarray, i: int
+) -> None:
+    """sums[i] += values @ table[rows], with no values standing for ones."""
+    for c in range(0, table.shape[1], LANES):
+        running = load(sums, (i, c))
+        for j in range(len(rows)):
+            running = running + load(table, (rows[j], c)) * (values[j] if len(values) else np.float32(1))
+        store(sums, (i, c), running)
+
+
+@kernel
+def add_rows(
+    table: np.ndarray, rows: np.ndarray, starts: np.ndarray, values: np.ndarray, sums: np.ndarray
+) -> None:
+    """Multiply a sparse matrix in CSR form by `table`, adding to `sums`."""
+    for i in range(len(sums)):
+        own = slice(starts[i], starts[i + 1])
+        add_weighted_rows(table, rows[own], values[own], sums, i)
+
+
+def add_bags(table: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
+    """sums += table[rows].sum(axis=1)"""
+    add_rows(table, rows.reshape(-1), np.arange(0, rows.size + 1, rows.shape[1]), NO_VALUES, sums)
+
+
+class Table:
+    """`weights[row]` is padded to whole `Lanes`; `usage[row]` says how much evidence the row has had.
+
+    Row 0 stays zero and stands for every unknown key. Past `max_megabytes`, the least used quarter goes.
+    """
+
+    def __init__(self, max_megabytes: float) -> None:
+        self.max_megabytes = max_megabytes
+        self.index, self.n_labels = KeyIndex(), 0
+        self.weights, self.usage = aligned_zeros(1, LANES), np.zeros(1, np.float32)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def max_rows(self) -> int:
+        row_bytes = 4 * padded(self.n_labels) + 52  # usage, and the index at its emptiest
+        return min(max(int(self.max_megabytes * 2**20) // row_bytes, 4), MAX_KEYS)
+
+    def widen(self, n_labels: int) -> None:
+        self.n_labels = n_labels
+        if padded(n_labels) > self.weights.shape[1]:
+            self._make_room(0)
+            self._resize(len(self) + 1)
+
+    def fetch(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return copies of the keys' weights and usage, after a row 0 of zeros."""
+        rows = np.concatenate([[0], self.index.find(keys)])
+        weights = aligned_zeros(len(rows), self.weights.shape[1])
+        if len(self):
+            self.weights.take(rows, axis=0, out=weights, mode="clip")
+        return weights, self.usage.take(rows)
+
+    def store(self, keys: np.ndarray, weights: np.ndarray, usage: np.ndarray) -> None:
+        """Undo `fetch` for distinct keys, leaving out those that are still unused."""
+        used = np.flatnonzero(usage[1:])
+        if len(used) > self.max_rows:
+            used = np.sort(used[np.argsort(-usage[1:][used], kind="stable")[: self.max_rows]])
+        self._make_room(len(used))
+        rows = self.index.add(keys[used])
+        if len(self) >= len(self.weights):
+            self._resize(min(max(len(self), 2 * len(self.weights)), self.max_rows) + 1)
+        self.weights[rows], self.usage[rows] = weights[used + 1], usage[used + 1]
+
+    def dump(self, *, with_usage: bool = True) -> State:
+        rows = slice(1, len(self) + 1)
+        state = {"keys": self.index.keys, "weights": self.weights[rows, : self.n_labels]}
+        return state | ({"usage": self.usage[rows]} if with_usage else {})
+
+    @classmethod
+    def restored(cls, state: State, n_labels: int, max_megabytes: float) -> Self:
+        table = cls(max_megabytes)
+        table.index, table.n_labels = KeyIndex(state["keys"]), n_labels
+        if state["weights"].shape != (len(table), n_labels):
+            raise ValueError("the weights do not fit the features and labels")
+        table._resize(len(table) + 1)
+        table.weights[1:, :n_labels], table.usage[1:] = state["weights"], state.get("usage", 0)
+        return table
+
+    def _make_room(self, n_rows: int) -> None:
+        if len(self) + n_rows <= self.max_rows:
+            return
+        n_kept = min(self.max_rows - n_rows, 3 * self.max_rows // 4)
+        kept = np.sort(np.argsort(-self.usage[1 : len(self) + 1], kind="stable")[:n_kept]) + 1
+        self.index = KeyIndex(self.index.keys[kept - 1])
+        for array in (self.weights, self.usage):
+            array[1 : len(kept) + 1] = array[kept]
+            array[len(kept) + 1 :] = 0
+
+    def _resize(self, n_rows: int) -> None:
+        weights, usage = self.weights[:n_rows], self.usage[:n_rows]
+        self.weights, self.usage = aligned_zeros(n_rows, padded(self.n_labels)), np.zeros(n_rows, np.float32)
+        self.weights[: len(weights), : weights.shape[1]], self.usage[: len(usage)] = weights, usage
