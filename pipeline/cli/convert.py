@@ -1,22 +1,17 @@
 """`streamtag convert`: one format or scheme to another."""
 
-import gzip
-import io
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
 from pipeline.cli.reading import Reading, say_repairs, with_reading
+from pipeline.cli.writing import opened, output_format
 from pipeline.corpus.reader import open_corpora
 from pipeline.corpus.schemes import PREFIXES
-from pipeline.corpus.source import list_files, suffix_of
+from pipeline.corpus.source import list_files
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
-from pipeline.files import replacing
 
 _SCHEMES = ("IOB1", *PREFIXES)
 _OTHER_NAMES = {"BIO": "IOB2", "IOBES": "BIOES", "BILUO": "BILOU"}
@@ -35,7 +30,7 @@ def convert(
     reading: Reading,
 ) -> None:
     """Write a corpus as CoNLL, CoNLL-U or JSONL, in any span scheme."""
-    write = WRITERS[_output_format(out, to)]
+    write = WRITERS[output_format(out, to)]
     wanted = (scheme or "IOB2").upper()
     wanted = _OTHER_NAMES.get(wanted, wanted)
     require(wanted in _SCHEMES, f"--scheme must be one of {', '.join(_SCHEMES)}, not {scheme!r}")
@@ -47,36 +42,6 @@ def convert(
         )
     [stream] = open_corpora([sources], **reading)
     require(not scheme or stream.scheme != "plain", "--scheme is for spans, but these labels are plain tags")
-    with _opened(out) as text:
+    with opened(out) as text:
         write(stream.sentences, text, "plain" if stream.scheme == "plain" else wanted)
     say_repairs(stream)
-
-
-def _output_format(out: Path, to: str | None) -> str:
-    suffix = suffix_of(out.name)
-    by_suffix = {
-        "json": "jsonl",
-        "ndjson": "jsonl",
-        "conllu": "conllu",
-        "jsonl": "jsonl",
-        "csv": "csv",
-        "xlsx": "xlsx",
-    }
-    format = to.lower() if to else by_suffix.get(suffix, "conll")
-    require(format in WRITERS, f"cannot write {format}; --to must be one of {', '.join(WRITERS)}")
-    return format
-
-
-@contextmanager
-def _opened(out: Path) -> Iterator[IO[str]]:
-    if str(out) == "-":
-        yield sys.stdout
-    elif out.suffix.lower() == ".gz":
-        with (
-            replacing(out, "wb") as raw,
-            io.TextIOWrapper(gzip.GzipFile("", "wb", fileobj=raw), "utf-8", newline="") as text,
-        ):
-            yield text
-    else:
-        with replacing(out) as text:
-            yield text

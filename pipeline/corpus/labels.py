@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain, pairwise
+from typing import Any
 
 from pipeline.corpus.formats.job import tag_share
 from pipeline.corpus.options import ReadOptions
@@ -89,7 +91,7 @@ class Relabelling:
         for (_, label), count in census.pairs.items():
             if label != UNKNOWN:
                 self.written[label] += count
-        self._table: dict[Pair, str | None] = {pair: self.names.get(pair[1]) for pair in census.pairs}
+        self._table: dict[Any, str | None] = {pair: self.names.get(pair[1]) for pair in census.pairs}
 
     def _name(self, label: str) -> str:
         names = self.census.options.label_names
@@ -107,10 +109,17 @@ class Relabelling:
             counts[_respell(name) if respelt else name] += self.written[label]
         return counts
 
+    @cached_property
+    def _by_label(self) -> dict[Any, str | None]:
+        """The same table by label alone, which is quicker, or nothing if the label before ever matters."""
+        table = {label: new for (_, label), new in self._table.items()}
+        return table if all(table[label] == new for (_, label), new in self._table.items()) else {}
+
     def apply(self, batch: list[Sentence]) -> list[Sentence]:
         try:
             for sentence in batch:
-                sentence.labels = list(map(self._table.__getitem__, pairs_of(sentence)))
+                keys = sentence.labels or () if self._by_label else pairs_of(sentence)
+                sentence.labels = list(map((self._by_label or self._table).__getitem__, keys))
         except KeyError:
             raise error_at(self.census.name, None, "the file changed while it was being read") from None
         return batch

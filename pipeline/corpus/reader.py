@@ -76,7 +76,7 @@ def stream_batches(
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
     for path in list_files(paths):
-        job = Job(Source(path, settings.encoding), settings, labelled=False, columns=columns)
+        job = Job(Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns)
         yield from filter(None, READERS[format_of(job)](job))
 
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import re
+import select
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,7 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 STANDARD_INPUT = "-"
 CHUNK_BYTES = 1 << 16
 HEAD_CHARACTERS = 1 << 15
+PATIENCE_SECONDS = 0.3
 
 _NOT_CORPUS = re.compile(
     r"(?i)[.~].*|.*~|__macosx|(readme|licen[cs]e|sha\d+sums)(\.\w+)?|thumbs\.db|desktop\.ini"
@@ -71,22 +73,34 @@ def _with_line_feeds(text: str) -> str:
 class Source:
     """The text of one file, to be read once, whose head can be looked at first."""
 
-    def __init__(self, path: str, encoding: str = "utf-8") -> None:
+    def __init__(self, path: str, encoding: str = "utf-8", *, is_live: bool = False) -> None:
+        """Standard input that `is_live` may come from a program that awaits an answer to each line."""
+        self.is_live = is_live and path == STANDARD_INPUT
         self.path = path
         self.name = "standard input" if path == STANDARD_INPUT else path
         self.suffix = suffix_of(path)
+        self._line = 1  # where the latest chunk begins
         self._chunks = self._decode(encoding)
 
     @cached_property
     def head(self) -> list[str]:
-        """The first lines: the same ones however the bytes arrive."""
+        """The first lines: the same ones however the bytes arrive, unless live input falls silent."""
         text = ""
         while len(text) <= HEAD_CHARACTERS and (chunk := next(self._chunks, None)) is not None:
             text += chunk
+            if text.endswith("\n") and text.strip() and self.is_silent(PATIENCE_SECONDS):
+                break
         self._chunks = chain([text], self._chunks)
         lines = _with_line_feeds(text[:HEAD_CHARACTERS]).split("\n")
         is_cut = len(text) > HEAD_CHARACTERS and any(map(str.strip, lines[:-1]))
         return lines[:-1] if is_cut else lines
+
+    def is_silent(self, seconds: float = 0) -> bool:
+        """Whether this is live input, and no more of it comes within so many seconds."""
+        try:
+            return self.is_live and not select.select([sys.stdin], [], [], seconds)[0]
+        except OSError:  # Windows cannot wait on a pipe
+            return False
 
     def chunks(self) -> Iterator[str]:
         """The text exactly as it is. No chunk ends in the middle of a CRLF."""
@@ -94,17 +108,17 @@ class Source:
 
     def blocks(self) -> Iterator[str]:
         """Whole lines, each ending in a line feed."""
-        line, rest = 1, ""
+        rest = ""
         for chunk in map(_with_line_feeds, self._chunks):
             if len(rest) + (chunk.find("\n") + 1 or len(chunk)) > MAX_LINE_CHARACTERS:
                 problem = (
                     f"the line has more than {MAX_LINE_CHARACTERS:,} characters; are line breaks missing?"
                 )
-                raise error_at(self.name, line, problem)
+                raise error_at(self.name, self._line, problem)
             end = chunk.rfind("\n") + 1
             if end:
                 yield rest + chunk[:end]
-                line, rest = line + chunk.count("\n"), ""
+                rest = ""
             rest += chunk[end:]
         if rest:
             yield rest + "\n"
@@ -113,20 +127,22 @@ class Source:
         return chain.from_iterable(block[:-1].split("\n") for block in self.blocks())
 
     def _decode(self, encoding: str) -> Iterator[str]:
-        line, held = 1, ""
+        held = ""
         try:
             for chunk in webencodings.iter_decode(self._bytes(), encoding, errors="strict")[0]:
                 if "\0" in chunk:
                     problem = (
                         "this is not text, or is UTF-16 with no byte-order mark (use --encoding utf-16le)"
                     )
-                    raise error_at(self.name, line + count_lines(chunk.partition("\0")[0]), problem)
+                    raise error_at(self.name, self._line + count_lines(chunk.partition("\0")[0]), problem)
                 text = (held + chunk).removesuffix("\r")
                 held = "\r" if chunk.endswith("\r") else ""
                 yield text
-                line += count_lines(text)
+                self._line += count_lines(text)
         except UnicodeDecodeError as error:
-            line += count_lines(held + error.object[: error.start].decode(error.encoding, "replace"))
+            line = self._line + count_lines(
+                held + error.object[: error.start].decode(error.encoding, "replace")
+            )
             problem = f"this is not valid {error.encoding}; save the file as UTF-8, or give its --encoding"
             raise error_at(self.name, line, problem) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):

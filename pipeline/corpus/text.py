@@ -18,9 +18,9 @@ _ABBREVIATIONS = """
     ஏ பி சி டி ஈ எப் ஜி எச் ஐ ஜே கே எல் எம் என் ஓ ஆர் எஸ் யு வி டபிள்யூ திரு திருமதி ரூ
 """
 
-# Marks and joiners (Extend, Format and ZWJ in Unicode's word-break rules) never leave their word.
-_MARK = r"\p{M}\p{GCB=Prepend}\u200c\u200d\u00ad\u2060"
-_LETTER = rf"[[\p{{L}}\p{{N}}_{_MARK}]--[\p{{Han}}\p{{Hiragana}}]]"
+# Unlike that of `re`, this \w takes in vowel signs and zero-width joiners, so words stay whole.
+# Hiragana and Chinese characters are left out: as in Unicode's word-break rules, each stands alone.
+_LETTER = r"[^\W\u3040-\u309f\u3400-\u9fff]"
 _SPACE = r"\s\u200b\u200e\u200f\u202a-\u202e\ufeff"
 _CLOSER = r"""[\p{Pe}\p{Pf}"']"""
 _ABBREVIATION = rf"(?:\p{{Lu}}|{'|'.join(_ABBREVIATIONS.split())})"
@@ -28,10 +28,10 @@ _ABBREVIATION = rf"(?:\p{{Lu}}|{'|'.join(_ABBREVIATIONS.split())})"
 _TOKEN = regex.compile(
     rf"""(
         (?:https?://|www\.) [^{_SPACE}<>"]* [\w/=]
-      | {_LETTER}++ (?: (?: [.'’@] | (?<=\d)[,:](?=\d) ) {_LETTER}++ )*+
+      | {_LETTER}++ (?: (?: [.'’@\xad\u2060] | (?<=\d)[,:](?=\d) ) {_LETTER}++ )*+
         (?: \. (?<= (?<!{_LETTER}){_ABBREVIATION}\. | \.\p{{Ll}}\. ) (?!\.) )?
       | \.{{2,}}
-      | (?=[^{_SPACE}]) \X
+      | \p{{GCB=Prepend}} | (?=[^{_SPACE}]) \X
     )""",
     regex.VERBOSE | regex.V1,
 )

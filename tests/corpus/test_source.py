@@ -4,7 +4,9 @@ import codecs
 import gzip
 import io
 import json
+import os
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -111,3 +113,15 @@ def test_limits_are_met_before_the_file_is_in_memory(save, cause):
 def test_a_sentence_may_be_as_long_as_the_limit(save):
     assert len(read_corpus(save("word\tO\n" * 10_000))[0].tokens) == 10_000
     assert len(read_corpus(save(json.dumps({"tokens": ["a"] * 10_000, "tags": ["O"] * 10_000})))) == 1
+
+
+@pytest.mark.parametrize("line", ["We visit Zorvia\n", '{"tokens": ["We"]}\n', "We\tO\n\n"])
+def test_a_program_that_waits_for_its_answer_gets_it(monkeypatch, line):
+    monkeypatch.setattr("pipeline.corpus.source.PATIENCE_SECONDS", 0.01)
+    ours, theirs = os.pipe()
+    with ThreadPoolExecutor() as pool, open(ours) as stdin, open(theirs, "wb", buffering=0) as producer:
+        monkeypatch.setattr("sys.stdin", stdin)
+        sentences = stream_corpus("-", labelled=False)
+        for _ in range(2):
+            producer.write(line.encode())
+            assert pool.submit(next, sentences).result(timeout=300).tokens[0] == "We"

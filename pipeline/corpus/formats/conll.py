@@ -80,10 +80,7 @@ class _Layout:
             raise job.error(None, "there is no column of labels beside the tokens")
         if job.labelled and token is label is None and self.token == 1 and width > 3:
             raise job.error(None, f"say with --label-column which of columns 3 to {width} holds the labels")
-        others = [i for i in range(self.token + 1, width) if i != self.label]
-        if not job.labelled and job.columns and label is None and self.label != self.token:
-            others.append(self.label)  # with no labels expected, the last column can be a feature
-        self.extras = others[: job.columns]
+        self.extras = job.extra_columns(range(self.token + 1, width), self.label)
         self.wants_labels = job.labelled or bool(job.options.end_tags)
         self.has_ends = job.options.has_ends
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 
 from pipeline.corpus.formats.job import Batches, Job, name_key
-from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote, with_columns
+from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 SPAN_KEY = "NER"  # the format has no column for spans, so they stand in MISC
@@ -28,10 +28,7 @@ def _sentences(job: Job) -> Iterator[Sentence]:
     token = itemgetter(job.find_column(job.options.token_column or "FORM", FIELDS) or 0)
     label = _label_cell(job)
     for lines, rows in _words(job):
-        # Only a tagger that asks for extra columns gets them: UPOS, XPOS and LEMMA.
-        columns = [[row[i] for row in rows] for i in (3, 4, 2)[: job.columns or 0]]
-        tokens = with_columns(list(map(token, rows)), columns)
-        yield Sentence(tokens, list(map(label, rows)), job.source.name, lines[0], lines)
+        yield Sentence(list(map(token, rows)), list(map(label, rows)), job.source.name, lines[0], lines)
 
 
 def _words(job: Job) -> Iterator[tuple[list[int], list[list[str]]]]:

@@ -9,7 +9,6 @@ from pipeline.corpus.formats.inline import is_inline, read_inline
 from pipeline.corpus.formats.job import Batches, Job, tag_share
 from pipeline.corpus.formats.records import is_json, read_records
 from pipeline.corpus.formats.table import find_header, read_table
-from pipeline.corpus.source import STANDARD_INPUT
 from pipeline.corpus.text import split_chunks
 
 _COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
@@ -38,7 +37,7 @@ def format_of(job: Job) -> str:
     source, options = job.source, job.options
     if options.format != "auto":
         return "conll" if options.format == "tsv" and not _has_header(job) else options.format
-    if source.path == STANDARD_INPUT and not job.labelled and sys.stdin.isatty():
+    if source.is_live and sys.stdin.isatty():
         return "text"
     head = source.head
     if is_json(head) or source.suffix in ("json", "jsonl", "ndjson"):

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from pipeline.corpus.options import Column, ReadOptions
 from pipeline.corpus.sentence import Sentence, quote
@@ -13,6 +12,7 @@ from pipeline.errors import StreamtagError, error_at
 
 Batches = Iterator[list[Sentence]]
 
+_BATCH_SENTENCES = 128
 _TAG = re.compile(r"(?![AI]$)[A-Z][A-Z0-9$_+:.-]*|[BIESLU]-\S.*|_")
 
 
@@ -42,6 +42,16 @@ class Job:
             None, f"there is no column {quote(column)}; the columns are 1 to {len(names)}{named}"
         )
 
+    def extra_columns(self, candidates: Sequence[int], label: int | None) -> list[int]:
+        """Return the columns to keep beside the tokens, in the same order whether or not labels are read.
+
+        In a file to be tagged, what stands where labels would is a feature only if the rest fall short.
+        """
+        extras = [i for i in candidates if i != label]
+        if self.columns and self.options.label_column is None:
+            extras += [i for i in candidates if i == label]
+        return extras[: self.columns]
+
     def finish(self, sentence: Sentence) -> list[Sentence]:
         """Return a run of tokens as sentences that are within the limits, with labels only if wanted."""
         sentences = list(self.options.cut_at_ends(sentence)) if self.options.has_ends else [sentence]
@@ -52,9 +62,13 @@ class Job:
         return sentences
 
     def batches(self, sentences: Iterable[Sentence]) -> Batches:
-        finished = (part for sentence in sentences for part in self.finish(sentence))
-        while batch := list(islice(finished, 128)):
-            yield batch
+        batch: list[Sentence] = []
+        for sentence in sentences:
+            batch += self.finish(sentence)
+            if len(batch) >= _BATCH_SENTENCES or self.source.is_silent():
+                yield batch
+                batch = []
+        yield batch
 
 
 def name_key(name: str) -> str:

@@ -81,7 +81,8 @@ class _Table:
         options = job.options
         token = self._column(options.token_column, _TOKEN, "--token-column")
         self.label = None
-        if job.labelled or options.end_tags:
+        features = [i for i, key in enumerate(keys) if _FEATURE.fullmatch(key) and i != token]
+        if job.labelled or options.end_tags or (features and job.columns != 0):
             self.label = self._column(options.label_column, _LABEL, "--label-column")
         if token is None or (job.labelled and self.label in (None, token)):
             what = "token" if token is None else "label"
@@ -95,10 +96,7 @@ class _Table:
         ):
             self.sentence = None
         self.documents = [i for i, key in enumerate(keys) if _DOCUMENT.fullmatch(key) and i != self.sentence]
-        features = [
-            i for i, key in enumerate(keys) if _FEATURE.fullmatch(key) and i not in (token, self.label)
-        ]
-        self.extras = features[: job.columns]
+        self.extras = job.extra_columns(features, self.label)
         below = "\n".join(line.strip(" \t,;") for line in job.source.head[header.line :]).strip()
         if self.sentence is None and not options.has_ends and "\n" in below and "\n\n" not in below:
             raise job.error(

@@ -1,0 +1,41 @@
+"""Where, and in which format, a command writes sentences."""
+
+import gzip
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from pipeline.corpus.source import suffix_of
+from pipeline.corpus.writers import WRITERS
+from pipeline.errors import require
+from pipeline.files import replacing
+
+
+def output_format(out: Path, to: str | None) -> str:
+    """Return the format asked for, or else the one that the file's name promises, or else CoNLL."""
+    suffix = suffix_of(out.name)
+    promised = "jsonl" if suffix in ("json", "ndjson") else suffix
+    format = to.lower() if to else promised if promised in (*WRITERS, "csv", "xlsx") else "conll"
+    require(format in WRITERS, f"cannot write {format}; --to must be one of {', '.join(WRITERS)}")
+    return format
+
+
+@contextmanager
+def opened(out: Path) -> Iterator[IO[str]]:
+    """Open a file to be replaced whole, compressed if it is named .gz, or standard output for `-`."""
+    if str(out) == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        yield sys.stdout
+    elif out.suffix.lower() == ".gz":
+        with (
+            replacing(out, "wb") as raw,
+            io.TextIOWrapper(gzip.GzipFile("", "wb", 6, raw), "utf-8", newline="") as text,
+        ):
+            yield text
+    else:
+        with replacing(out) as text:
+            yield text
