@@ -1,0 +1,1 @@
+"""Experiments: their config, the stream driver and the step log."""

@@ -1,0 +1,120 @@
+"""`streamtag run`: an experiment, from its file to its report."""
+
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.cli.output import console, say, show, show_table, visible
+from pipeline.errors import require
+
+if TYPE_CHECKING:
+    from pipeline.experiment.driver import Driver
+    from pipeline.experiment.findings import Findings
+    from pipeline.experiment.plan import Step
+    from pipeline.experiment.workers import Workers
+
+
+def run(
+    experiment: Annotated[Path, typer.Argument(help="The experiment's YAML file.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the results.", show_default="results/NAME")
+    ] = None,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, help="Run this many steps at once.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the steps on this Dask cluster.")
+    ] = None,
+    fallback: Annotated[
+        Path | None, typer.Option(help="An experiment to run instead if the corpus is out of reach.")
+    ] = None,
+) -> None:
+    """Compare online learning with retraining, and write a report. Run it again to continue."""
+    from pipeline.corpus.catalogue import CorpusUnavailableError
+    from pipeline.experiment.data import load_experiment
+    from pipeline.experiment.driver import Driver
+    from pipeline.experiment.findings import Findings
+    from pipeline.experiment.folder import claim, default_folder, describe
+    from pipeline.experiment.results import Results, file_name
+    from pipeline.experiment.workers import hire
+    from pipeline.report.page import write_report
+    from pipeline.report.provenance import data_notes, overview
+
+    require(jobs == 1 or not scheduler, "give --jobs or --scheduler, not both")
+    try:
+        settings, dataset = load_experiment(experiment)
+    except CorpusUnavailableError as error:
+        if not fallback:
+            raise
+        say(f"{error}\nThe corpus is out of reach, so {fallback} runs instead.")
+        settings, dataset = load_experiment(fallback)
+    config = describe(settings, dataset)
+    folder = out or default_folder(config)
+    if not out and folder.name != file_name(settings.name):
+        say(f"{folder.with_name(file_name(settings.name))} holds other results, so these go to {folder}.")
+    with hire(jobs, scheduler) as workers, claim(folder, config) as results:
+        say(" ".join([overview(results), *data_notes(results.data)]))
+        _run_steps(Driver(settings, dataset, results), workers)
+        say("Writing the report.")
+        write_report(findings := Findings(Results(folder)))
+    _show_summary(findings)
+
+
+def _run_steps(driver: "Driver", workers: "Workers") -> None:
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from pipeline.report.wording import points, seconds
+
+    results = driver.results
+    if results.records:
+        say(f"Continuing in {results.folder}: {len(results.records)} of {len(results.plan)} steps are done.")
+    columns = (
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    progress = Progress(
+        *columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    )
+    bar = progress.add_task("", total=len(results.plan), completed=len(results.records))
+
+    def name(step: "Step") -> str:
+        run = f"{step.learner} {step.regime}{' active' * (step.order == 'active')}, seed {step.seed}"
+        return f"{run}, " + (f"step {step.number}/{results.n_steps}" if step.number > 0 else "extra point")
+
+    def finished(step: "Step") -> None:
+        record = results.records[step]
+        progress.advance(bar)
+        say(
+            f"{name(step)}: {record['sentences_seen']:,} sentences, dev {points(record['dev_score'])}, "
+            f"test {points(record['score'])}, {seconds(record['train_seconds'])}"
+        )
+
+    try:
+        with progress:
+            driver.run(workers, lambda step: progress.update(bar, description=visible(name(step))), finished)
+    except KeyboardInterrupt:
+        say(f"Stopped. The finished steps are in {results.folder}: run the same command to continue.")
+        raise
+
+
+def _show_summary(findings: "Findings") -> None:
+    from pipeline.report import tables
+    from pipeline.report.answers import answers
+    from pipeline.report.provenance import font_notes
+
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    for answer in answers(findings):
+        show(f"\n{answer.question}")
+        for statement in answer.statements:
+            show(textwrap.fill(statement, width, initial_indent="- ", subsequent_indent="  "))
+    summary = tables.summary(findings)
+    narrow = [0, 1, 2, -4, -3, -2, -1]  # to fit 80 columns
+    header, *rows = ([row[i] for i in narrow] for row in (summary.header, *summary.rows))
+    show_table("", header, rows, left=summary.left)
+    for note in font_notes(findings):
+        say(f"note: {note}")
+    show(f"\nReport: {findings.results.folder / 'report.html'}")

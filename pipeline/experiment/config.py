@@ -1,0 +1,194 @@
+"""What an experiment file may say. Every mistake in one is reported with its line."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic.dataclasses import dataclass
+
+from pipeline.corpus import ReadOptions
+from pipeline.corpus.catalogue import CATALOGUE
+from pipeline.errors import StreamtagError, require
+from pipeline.experiment.document import Document, complaint, unknown
+from pipeline.experiment.learner import Learner, Name, existing, resolve_learners
+from pipeline.experiment.splits import DEV_SHARE, TEST_SHARE
+from pipeline.forecast import parse_target
+from pipeline.forecast.result import check_plan
+
+T = TypeVar("T")
+STRICT = ConfigDict(extra="forbid")
+
+
+def _beside(path: Path, info: ValidationInfo) -> Path:
+    assert info.context
+    return info.context.parent / path.expanduser()
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _words(value: Any) -> Any:
+    return re.split(r"\s*,\s*", value) if isinstance(value, str) else _listed(value)
+
+
+def _seeds(value: Any) -> Any:
+    is_lone = isinstance(value, str) and value.isdigit() and value != "0"
+    require(not is_lone, f"write a list: [{value}] for that one seed, or [0, 1, 2] for three")
+    return _words(value)
+
+
+def _once_each(values: list[T]) -> list[T]:
+    require(len(set(values)) == len(values), "list each only once")
+    return values
+
+
+def _catalogued(name: str) -> str:
+    require(name in CATALOGUE, unknown("corpus", name, CATALOGUE))
+    return name
+
+
+def _learner(entry: Any) -> Any:
+    """Turn a name, or a mapping of type, name and options, into the fields of a `Learner`."""
+    options = {"type": entry} if isinstance(entry, str) else entry
+    require(isinstance(options, dict) and "type" in options, "give a name, or a mapping with a `type`")
+    options = dict(options)
+    kind = options.pop("type")
+    return {"type": kind, "name": options.pop("name", kind), "options": options}
+
+
+Beside = Annotated[Path, AfterValidator(_beside)]
+Files = Annotated[list[Annotated[Beside, AfterValidator(existing)]], BeforeValidator(_listed)]
+Several = Annotated[list[T], Field(min_length=1), AfterValidator(_once_each)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+@dataclass(frozen=True, config=STRICT)
+class Data(ReadOptions):
+    corpus: Annotated[str, AfterValidator(_catalogued)] | None = None
+    mirrors: Annotated[list[Beside], BeforeValidator(_listed)] = Field(default_factory=list)
+    path: Files | None = None
+    train: Files | None = None
+    dev: Files | None = None
+    test: Files | None = None
+    dev_share: Share = DEV_SHARE
+    test_share: Share = TEST_SHARE
+    seed: Seed = 0
+    credit: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sources = [name for name in ("corpus", "path", "train") if getattr(self, name)]
+        require(len(sources) < 2, f"give {' or '.join(sources)}, not both")
+        require(self.dev_share + self.test_share < 1, "dev_share and test_share leave nothing to train on")
+        is_used = not self.corpus or self.dev or self.test or ReadOptions(**self.reading) == ReadOptions()
+        require(is_used, "reading options are for your own files, not for a catalogue corpus")
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(ReadOptions)}
+
+
+@dataclass(frozen=True, config=STRICT)
+class Stream:
+    steps: PositiveInt | None = None
+    batch_size: PositiveInt | None = None
+    files: Annotated[Files, Field(min_length=1)] | None = None
+    order: Literal["shuffled", "file", "active"] | None = None
+
+    def __post_init__(self) -> None:
+        is_cut = self.steps or self.batch_size or self.order not in (None, "file")
+        require(
+            not (self.files and is_cut), "each file is one batch, so leave out steps, batch_size and order"
+        )
+
+    @property
+    def fixed_order(self) -> str:
+        """The order that no model chooses. Active selection runs beside it."""
+        return "file" if self.files or self.order == "file" else "shuffled"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Goal:
+    target: Annotated[float, BeforeValidator(parse_target)] | None = None
+    at: int | None = None
+    cost_per_sentence: float | None = None
+    extra_points: bool = True
+
+    def __post_init__(self) -> None:
+        check_plan(self.at, None, self.cost_per_sentence)
+
+
+@dataclass(frozen=True, config=STRICT)
+class Experiment:
+    name: Name
+    data: Data = Field(default_factory=Data)
+    stream: Stream = Field(default_factory=Stream)
+    learners: Annotated[
+        list[Annotated[Learner, BeforeValidator(_learner)]], Field(min_length=1), BeforeValidator(_words)
+    ] = Field(default="crf", validate_default=True)  # type: ignore[assignment]
+    regimes: Annotated[Several[Literal["online", "batch"]], BeforeValidator(_words)] = Field(
+        default_factory=lambda: ["online", "batch"]  # type: ignore[arg-type]
+    )
+    seeds: Annotated[Several[Seed], BeforeValidator(_seeds)] = Field(default_factory=lambda: [0])
+    forecast: Goal = Field(default_factory=Goal)
+    keep_models: bool = False
+    show_examples: bool | None = None
+    threads: Annotated[int, Field(ge=1, le=1024)] = 1
+
+
+SECTIONS: dict[tuple[str, ...], type] = {
+    (): Experiment,
+    ("data",): Data,
+    ("stream",): Stream,
+    ("forecast",): Goal,
+}
+
+
+def read_experiment(document: Document) -> Experiment:
+    if not isinstance(document.content, dict):
+        raise document.error((), "an experiment is a list of `key: value` lines; `streamtag init` writes one")
+    given = {key: value for key, value in document.content.items() if value is not None}
+    _check_keys(document)
+    try:
+        experiment = TypeAdapter(Experiment).validate_python(
+            {"name": document.path.stem[:60], **given}, context=document.path
+        )
+    except ValidationError as error:
+        raise _first_mistake(document, error) from None
+    data = experiment.data
+    if not (data.corpus or data.path or data.train or experiment.stream.files):
+        raise document.error(["data"], "data needs a corpus, a path or a train file")
+    experiment.learners[:] = resolve_learners(experiment.learners, document)
+    return experiment
+
+
+def _check_keys(document: Document) -> None:
+    homes = {field.name: place for place, section in SECTIONS.items() for field in fields(section)}
+    for place, section in SECTIONS.items():
+        given = document.content.get(place[0]) if place else document.content
+        known = [field.name for field in fields(section)]
+        for key in given if isinstance(given, dict) else ():
+            if key in homes and key not in known and key != "seed":
+                home = f"under {homes[key][0]}" if homes[key] else "at the top level, with no indent"
+                raise document.error([*place, key], f"the key {key!r} belongs {home}")
+            if key not in known:
+                raise document.error([*place, key], unknown("key", str(key), known))
+
+
+def _first_mistake(document: Document, error: ValidationError) -> StreamtagError:
+    place = error.errors()[0]["loc"]
+    setting = ".".join([step for step in place if isinstance(step, str)][:2])
+    return document.error(place, f"{setting}: {complaint(error)}")

@@ -1,0 +1,130 @@
+"""The stream: online hands each batch to the same tagger; batch hands all so far to a fresh one."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import takewhile
+from typing import Any
+
+import pipeline
+from pipeline.corpus import Corpus
+from pipeline.experiment.config import Experiment
+from pipeline.experiment.data import Dataset
+from pipeline.experiment.plan import Step
+from pipeline.experiment.results import Results
+from pipeline.experiment.splits import shuffled
+from pipeline.experiment.task import Record, Task
+from pipeline.experiment.workers import Workers
+from pipeline.learners import Tagger, load
+
+EXAMPLES = 4
+EXAMPLE_TOKENS = range(8, 26)
+
+
+class Driver:
+    """Runs the steps that `results` lacks. Only this process reads or writes files."""
+
+    def __init__(self, experiment: Experiment, dataset: Dataset, results: Results) -> None:
+        self.experiment, self.dataset, self.results = experiment, dataset, results
+        self.learners = {learner.name: learner for learner in experiment.learners}
+        self.taggers: dict[Step, Tagger] = {}  # each waiting for that step
+        self._forget_broken_chains()
+        results.write_tables()
+
+    def run(
+        self, workers: Workers, on_start: Callable[[Step], None], on_finish: Callable[[Step], None]
+    ) -> None:
+        ready = deque(filter(self._is_ready, self.results.plan))
+        running: dict[Future[Any], tuple[Step, int]] = {}
+        while ready or running:
+            at_once = workers.count()
+            while ready and len(running) < at_once:
+                on_start(step := ready.popleft())
+                running[workers.executor.submit(self._task(step).run)] = step, at_once
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                step, at_once = running.pop(future)
+                record, tagger = future.result()
+                self._save(step, record | {"workers": at_once}, tagger)
+                if step.is_chained and step.number < self.results.n_steps:
+                    ready.appendleft(step.at(step.number + 1))  # first, so that few taggers are alive at once
+                on_finish(step)
+        self.results.write_tables()
+
+    def _is_ready(self, step: Step) -> bool:
+        waits = step.is_chained and step.number > 1 and step.at(step.number - 1) not in self.results.records
+        return step not in self.results.records and not waits
+
+    def _forget_broken_chains(self) -> None:
+        """Start a run again if its checkpoint, or a step in its middle, has been deleted."""
+        records, numbers = self.results.records, range(1, self.results.n_steps + 1)
+        for first in [step for step in self.results.plan if step.is_chained and step.number == 1]:
+            chain = list(map(first.at, numbers))
+            done = len(list(takewhile(records.__contains__, chain)))
+            if first.regime == "online" and 0 < done < len(chain):
+                done *= self.results.checkpoint_path(chain[done - 1]).exists()
+            for step in chain[done:]:
+                records.pop(step, None)
+
+    def _order(self, step: Step) -> list[int]:
+        """Return the training sentences in the order that this run meets them, as far as it has chosen."""
+        total, sizes = len(self.dataset.train), self.dataset.sizes
+        order = list(range(total)) if step.order == "file" else shuffled(total, step.seed)
+        for number in range(1, step.number) if step.order == "active" else ():
+            seen, pool = order[: sizes[number - 1]], order[sizes[number - 1] :]
+            chosen = [pool[i] for i in self.results.records[step.at(number)]["chosen"]]
+            order = list(dict.fromkeys([*seen, *chosen, *pool]))
+        return order
+
+    def _task(self, step: Step) -> Task:
+        data, order = self.dataset, self._order(step)
+        size, is_last = step.size(data.sizes), step.number == len(data.sizes)
+        continues = step.regime == "online" and step.number > 1
+        start = data.sizes[step.number - 2] if continues else 0
+        chooses = step.order == "active" and not is_last
+        return Task(
+            learner=repr(learner := self.learners[step.learner]),
+            tagger=self._earlier_tagger(step) if continues else learner.make(step.seed),
+            batch=Corpus(data.train[i] for i in order[start:size]),
+            dev=Corpus(data.dev),
+            test=Corpus(data.test),
+            has_spans=data.has_spans,
+            threads=self.experiment.threads,
+            continues=continues,
+            is_last=is_last,
+            returns_tagger=self.experiment.keep_models if is_last else step.regime == "online",
+            held_out=data.held_out[: max(step.number, 0)],
+            examples=self._examples() if is_last else [],
+            pool=[data.train[i].tokens for i in order[size:]] if chooses else [],
+            to_choose=data.sizes[step.number] - size if chooses else 0,
+            version=pipeline.__version__,
+        )
+
+    def _earlier_tagger(self, step: Step) -> Tagger:
+        if step in self.taggers:
+            return self.taggers.pop(step)
+        return load(self.results.checkpoint_path(step.at(step.number - 1)))
+
+    def _examples(self) -> list[int]:
+        """Draw test sentences to show. A report gets passed around, so users' own stay out unless asked."""
+        data, test = self.experiment.data, self.dataset.test
+        is_public = bool(data.corpus and not data.test)
+        if not (is_public if self.experiment.show_examples is None else self.experiment.show_examples):
+            return []
+
+        def is_dull(i: int) -> bool:
+            return len(test[i].tokens) not in EXAMPLE_TOKENS or len(set(test[i].labels or ())) < 3
+
+        return sorted(shuffled(len(test), data.seed), key=is_dull)[:EXAMPLES]
+
+    def _save(self, step: Step, record: Record, tagger: Tagger | None) -> None:
+        """Write the tagger, then the record, then drop the older tagger: a kill loses only this step."""
+        results, seen = self.results, self._order(step)[: step.size(self.dataset.sizes)]
+        if tagger is not None and step.number == results.n_steps:
+            tagger.save(results.model_path(step))
+        elif tagger is not None:
+            tagger.save(results.checkpoint_path(step))
+            self.taggers[step.at(step.number + 1)] = tagger
+        tokens = sum(len(self.dataset.train[i].tokens) for i in seen)
+        amounts = {"sentences_seen": len(seen), "tokens_seen": tokens, "threads": self.experiment.threads}
+        results.add(step, record | amounts)
+        results.checkpoint_path(step.at(step.number - 1)).unlink(missing_ok=True)

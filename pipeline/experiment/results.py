@@ -1,0 +1,126 @@
+"""A results folder: the settings that made it, one record for each finished step, and tables of those."""
+
+import csv
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from pipeline.errors import error_at
+from pipeline.experiment.plan import Step
+from pipeline.experiment.task import TYPE_FIGURES, Record
+from pipeline.files import replacing
+
+FORMAT_VERSION = 1
+CONFIG = "config.json"
+COLUMNS = (
+    *("learner", "regime", "seed", "step", "sentences_seen", "tokens_seen", "train_seconds"),
+    *("precision", "recall", "f1", "accuracy", "dev_score", "macro_f1", "unseen_accuracy"),
+    *("score", "metric", "test_error", "order", "workers", "threads"),
+)
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config = read_config(folder)
+        self.plan = [Step(*step) for step in self.config["plan"]]
+        paths = {step: self._record_path(step) for step in self.plan}
+        self.records: dict[Step, Record] = {s: _read_json(path) for s, path in paths.items() if path.exists()}
+        self.settings, self.data = self.config["experiment"], self.config["data"]
+        self.n_steps = len(self.data["sizes"])
+        self.columns = [*COLUMNS, *(f"{of}:{name}" for name in self.data["types"] for of in TYPE_FIGURES)]
+
+    def add(self, step: Step, record: Record) -> None:
+        write_json(self._record_path(step), record, indent=None)
+        self.records[step] = record
+        if step.number > 0:
+            with (self.folder / "steps.csv").open("a", encoding="utf-8", newline="") as stream:
+                self._write_rows(stream, [self._row(step)])
+
+    def table(self) -> pd.DataFrame:
+        """Return the finished steps, in the order of the plan."""
+        return pd.DataFrame(self._step_rows(), columns=self.columns)
+
+    def curve_table(self) -> pd.DataFrame:
+        """Return the steps and the extra points, which the regimes share: both learn a first batch alike."""
+        return pd.DataFrame(self._curve_rows(), columns=self.columns)
+
+    def write_tables(self) -> None:
+        for name, rows in ("steps.csv", self._step_rows()), ("curve.csv", self._curve_rows()):
+            with replacing(self.folder / name) as stream:
+                csv.writer(stream, lineterminator="\n").writerow(self.columns)
+                self._write_rows(stream, rows)
+
+    def checkpoint_path(self, step: Step) -> Path:
+        return self.folder / "steps" / f"{_run_name(step)}-{step.number}.safetensors"
+
+    def model_path(self, step: Step) -> Path:
+        return self.folder / "models" / f"{_run_name(step)}.safetensors"
+
+    def _record_path(self, step: Step) -> Path:
+        return self.checkpoint_path(step).with_suffix(".json")
+
+    def _row(self, step: Step) -> Record:
+        return (
+            self.records[step] | step._asdict() | {"step": max(step.number, 0), "metric": self.data["metric"]}
+        )
+
+    def _step_rows(self) -> list[Record]:
+        return [self._row(step) for step in self.plan if step in self.records and step.number > 0]
+
+    def _curve_rows(self) -> list[Record]:
+        runs = dict.fromkeys((step.learner, step.regime) for step in self.plan if step.number > 0)
+        extras = [self._row(step) for step in self.plan if step in self.records and step.number < 0]
+        shared = [
+            row | {"regime": regime} for name, regime in runs for row in extras if row["learner"] == name
+        ]
+        return [*self._step_rows(), *shared]
+
+    def _write_rows(self, stream: IO[str], rows: Iterable[Record]) -> None:
+        cells = ([_cell(row.get(column)) for column in self.columns] for row in rows)
+        csv.writer(stream, lineterminator="\n").writerows(cells)
+
+
+def _cell(value: Any) -> Any:
+    """Keep a spreadsheet from taking text for a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def file_name(name: str) -> str:
+    """Return a name that any file system takes, and that leads to no other folder.
+
+    >>> file_name("crf-small"), file_name("../<b>"), file_name("සිංහල")
+    ('crf-small', '%2E.%2F%3Cb%3E', 'සිංහල')
+    """
+    safe = "".join(quote(c, safe=" +=") if c.isascii() else c for c in name)
+    return "%2E" + safe[1:] if safe.startswith(".") else safe
+
+
+def _run_name(step: Step) -> str:
+    return f"{file_name(step.learner)}-{step.regime}{'-active' * (step.order == 'active')}-seed{step.seed}"
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    config = _read_json(folder / CONFIG)
+    if "fingerprint" not in config or "format_version" not in config:
+        raise error_at(folder / CONFIG, None, "this file was not written by Streamtag")
+    if config["format_version"] != FORMAT_VERSION:
+        raise error_at(folder / CONFIG, None, "these results are in a newer format; upgrade Streamtag")
+    return config
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise error_at(path, None, "the file is damaged; move it away to have it made again") from None
+
+
+def write_json(path: Path, content: dict[str, Any], indent: int | None = 1) -> None:
+    with replacing(path) as stream:
+        stream.write(json.dumps(content, ensure_ascii=False, indent=indent, default=str) + "\n")

@@ -1,0 +1,144 @@
+"""One step's work. A task holds all that it needs, so that it can run on a machine that shares no files."""
+
+import os
+import platform
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import pipeline
+from pipeline.corpus import Corpus
+from pipeline.errors import require
+from pipeline.learners import Tagger
+from pipeline.scoring import Scores, Tally, paired_bootstrap, score
+
+Record = dict[str, Any]
+
+TYPE_FIGURES = {"precision": "precision", "recall": "recall", "f1": "f1", "support": "gold"}
+ONE_STANDARD_ERROR = 0.6827  # the share of a normal curve within one
+
+# A cluster's worker may have several threads, but steps that shared a process would share torch's random
+# state and slow each other's clocks.
+_ONE_AT_A_TIME = threading.Lock()
+_warmed: set[str] = set()
+
+
+@dataclass
+class Task:
+    learner: str
+    tagger: Tagger
+    batch: Corpus
+    dev: Corpus
+    test: Corpus
+    has_spans: bool
+    threads: int
+    # Whether the tagger has learnt before, and so can be tested on the batch before it learns that too.
+    continues: bool
+    is_last: bool
+    returns_tagger: bool
+    # Test sentences, by index: those held out of each batch so far, and those that the report shows.
+    held_out: list[list[int]]
+    examples: list[int]
+    # In active order, the sentences not yet labelled and how many of them to choose.
+    pool: list[list[str]]
+    to_choose: int
+    version: str
+
+    def run(self) -> tuple[Record, Tagger | None]:
+        here = pipeline.__version__
+        require(self.version == here, f"a worker has Streamtag {here}, but this is {self.version}")
+        with _ONE_AT_A_TIME, _threads(self.threads):
+            if self.learner not in _warmed:
+                self.tagger.warm_up()
+                _warmed.add(self.learner)
+            record = self._learn() | self._evaluate() | {"machine": machine()}
+            if self.to_choose:
+                from pipeline.experiment.active import choose
+
+                record["chosen"] = choose(self.tagger, self.pool, self.to_choose)
+        return record, self.tagger if self.returns_tagger else None
+
+    def _learn(self) -> Record:
+        before = self._score(self.batch) if self.continues else None
+        tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
+        start = time.perf_counter()
+        self.tagger.learn_many(tokens, labels, dev=dev)
+        seconds = time.perf_counter() - start
+        return {
+            "train_seconds": seconds,
+            "update": self.tagger.history[-1],
+            "before_learning": before and {"errors": before.errors, "tokens": before.tokens},
+        }
+
+    def _evaluate(self) -> Record:
+        tokens, gold = self.test.tokens, self.test.labels
+        predicted = self.tagger.predict_many(tokens)
+        scores = score(gold, predicted, unseen=self.tagger.unseen(tokens), spans=self.has_spans)
+        overall = "precision", "recall", "f1", "accuracy", "macro_f1", "unseen_accuracy"
+        record: Record = {
+            "score": scores.headline,
+            "dev_score": self._score(self.dev).headline,
+            **{name: getattr(scores, name) for name in overall},
+            "test_error": _standard_error(scores),
+            "retention": [_headline(scores.by_sentence[part]) for part in self.held_out],
+        }
+        for name, tally in scores.by_type.items():
+            record |= {f"{column}:{name}": getattr(tally, figure) for column, figure in TYPE_FIGURES.items()}
+        if self.is_last:
+            record["by_sentence"] = scores.by_sentence.tolist()
+            record["pairs"] = [[*pair, count] for pair, count in scores.pairs.items()]
+            record["examples"] = [[list(tokens[i]), gold[i], predicted[i]] for i in self.examples]
+        return record
+
+    def _score(self, corpus: Corpus) -> Scores:
+        return score(corpus.labels, self.tagger.predict_many(corpus.tokens), spans=self.has_spans)
+
+
+def _headline(by_sentence: np.ndarray) -> float | None:
+    tally = Tally(*by_sentence.sum(axis=0).tolist())
+    return tally.f1 if tally.gold else None
+
+
+def _standard_error(scores: Scores) -> float:
+    nothing = np.zeros_like(scores.by_sentence)
+    _, low, high = paired_bootstrap(scores, nothing, level=ONE_STANDARD_ERROR, resamples=400)
+    return (high - low) / 2
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    """Fix the number of threads, on which both the times and torch's rounding depend."""
+    torch = sys.modules.get("torch")
+    before = torch and torch.get_num_threads()
+    with threadpool_limits(count):
+        try:
+            if torch:
+                torch.set_num_threads(count)
+            yield
+        finally:
+            if torch:
+                torch.set_num_threads(before)
+
+
+def machine() -> str:
+    """Describe the hardware in use, without naming the host."""
+    torch = sys.modules.get("torch")
+    gpu = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+    return f"{_processor()}, {os.cpu_count()} cores{gpu}, {platform.system()}"
+
+
+@cache
+def _processor() -> str:
+    listing = Path("/proc/cpuinfo")
+    lines = listing.read_text("utf-8").splitlines() if listing.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())

@@ -1,0 +1,143 @@
+"""The questions that an experiment is run for, answered in plain words."""
+
+import numpy as np
+
+from pipeline.experiment.findings import Contest, Findings, Run, Saving
+from pipeline.forecast import headline
+from pipeline.forecast.words import roughly
+from pipeline.report.blocks import Answer
+from pipeline.report.wording import interval, listed, points, seconds, signed
+from pipeline.scoring import Difference
+
+# With more learners than this, only the leaders are put into words. The tables hold them all.
+NAMED = 3
+
+
+def answers(findings: Findings) -> list[Answer]:
+    named = findings.ranking[:NAMED]
+    able = [run for run in findings.ranking if run.regime == "online"][:NAMED]
+    contests = [contest for contest in findings.contests if contest.online in able]
+    target = findings.results.settings["forecast"]["target"]
+    asked = {
+        "How close did online learning come to retraining?": [
+            *(_closeness(contest, findings.metric) for contest in contests),
+            *_batch_only(findings),
+        ],
+        "How much training time did it save?": [_time_saved(contest) for contest in contests],
+        "Which learner scored best?" if len(named) > 1 else "How well did it score?": _best(findings),
+        "How much data does the target need?" if target else "What would more data buy?": [
+            _data_needed(findings, run) for run in named if target or findings.results.n_steps > 2
+        ],
+        "How much labelling did active selection save?": _labelling_saved(findings),
+        "Were earlier batches forgotten?": [_forgetting(run) for run in able if findings.has_retention],
+        "Did the data drift?": [
+            _drift(run) for run in able if run.drifts or (run.arrivals and run.order == "file")
+        ],
+    }
+    return [Answer(question, statements) for question, statements in asked.items() if statements]
+
+
+def _verdict(gap: Difference, ahead: str, behind: str) -> str:
+    figures = f"{signed(gap.estimate)} points (95% interval: {interval(gap)})"
+    if gap.low <= 0 <= gap.high:
+        return f"{figures}, so this test set cannot tell the two apart"
+    return f"{figures}, so {ahead if gap.estimate > 0 else behind} by more than chance in the test set"
+
+
+def _closeness(contest: Contest, metric: str) -> str:
+    online, batch, gap = contest
+    ours, theirs = (points(run.last("score")) for run in (online, batch))
+    scores = f"online ended at {ours} {metric} and retraining at {theirs}"
+    if gap.low == gap.high == 0:
+        return f"{online.learner}: {scores}, exactly level."
+    return f"{online.learner}: {scores}. The gap is {_verdict(gap, 'online is ahead', 'online is behind')}."
+
+
+def _batch_only(findings: Findings) -> list[str]:
+    settings = findings.results.settings
+    names = [learner["name"] for learner in settings["learners"] if not learner["can_continue"]]
+    if not names or "online" not in settings["regimes"]:
+        return []
+    return [f"{listed(names)} cannot continue from earlier batches, and so ran in the batch regime only."]
+
+
+def _time_saved(contest: Contest) -> str:
+    online, batch, _ = contest
+    saved = 1 - online.total_seconds / batch.total_seconds
+    change = f"{saved:.0%} less" if saved > 0 else f"{-saved:.0%} more"
+    last = [seconds(run.last("train_seconds")) for run in (online, batch)]
+    return (
+        f"{online.learner}: online took {seconds(online.total_seconds)} in all against "
+        f"{seconds(batch.total_seconds)} for retraining at every step, {change}. "
+        f"The last update took {last[0]} and the last retraining {last[1]}."
+    )
+
+
+def _best(findings: Findings) -> list[str]:
+    first, *others = findings.ranking
+    score = f"{points(first.last('score'))} {findings.metric}"
+    took = f"after {seconds(first.final_model_seconds)} of training"
+    if not others:
+        return [] if findings.contests else [f"{first.label}: {score} on test, {took}."]
+    return [f"{first.learner} ({first.regime}) led on dev, and has {score} on test {took}."] + [
+        f"Against {run.learner} ({run.regime}), which has {points(run.last('score'))} after "
+        f"{seconds(run.final_model_seconds)}, the gap is "
+        f"{_verdict(first.minus(run), 'it is ahead', 'it is behind')}."
+        for run in others[: NAMED - 1]
+    ]
+
+
+def _data_needed(findings: Findings, run: Run) -> str:
+    forecast = findings.forecasts[run]
+    words = [f"{run.label}:", headline(forecast)]
+    if forecast.status == "reachable" and (batches := forecast.further_batches.estimate):
+        more = "further batch" + "es" * (batches > 1)
+        words.append(f"That is about {batches:,} {more} of {forecast.batch_size:,}.")
+    if forecast.status == "no-target":
+        gain, low, high = map(points, forecast.doubling_gain)
+        words.append(f"Twice the data should add {gain} points (80% interval: {low} to {high}).")
+    if forecast.status in ("reachable", "out-of-reach") and forecast.log_fit and forecast.target:
+        needed = forecast.log_fit.needed(forecast.target)
+        words.append(
+            f"The log fit, which tends to be too hopeful, says {roughly(needed) if needed else 'never'}."
+        )
+    return " ".join(words)
+
+
+def _labelling_saved(findings: Findings) -> list[str]:
+    if findings.all_runs != findings.runs and not findings.savings:
+        return ["Too few steps to tell: the orders share their first batch and end with the same sentences."]
+    earliest: dict[Run, Saving] = {}
+    for saving in findings.savings:
+        earliest.setdefault(saving.run, saving)
+    return [_saving(saving, findings.metric) for saving in earliest.values()]
+
+
+def _saving(saving: Saving, metric: str) -> str:
+    run, _, score, random_tokens, active_tokens = saving
+    goal = f"{run.learner}, {run.regime}: to reach {points(score)} {metric}"
+    start = f"{goal}, random order needed {roughly(random_tokens)} labelled tokens"
+    if active_tokens is None:
+        return f"{start}, which active selection never reached."
+    saved = 1 - active_tokens / random_tokens
+    change = f"{saved:.0%} fewer" if saved >= 0 else f"{-saved:.0%} more"
+    return f"{start}, and active selection {roughly(active_tokens)}: {change}."
+
+
+def _forgetting(run: Run) -> str:
+    then, now = (float(np.nanmean(scores[:-1])) for scores in (run.retention.diagonal(), run.retention[-1]))
+    return (
+        f"{run.learner}: the earlier batches' held-out sentences scored {points(then)} on average just after "
+        f"their batch was learnt, and {points(now)} at the end ({signed(now - then)} points)."
+    )
+
+
+def _drift(run: Run) -> str:
+    if not run.drifts:
+        return f"{run.learner}: ADWIN found no rise in the error on new batches."
+    step, rise = max(run.drifts.items(), key=lambda item: item[1].after - item[1].before)
+    which = f"At step {step} it" if len(run.drifts) > 1 else "It"
+    return (
+        f"{run.learner}: ADWIN found a rise in the error on new batches at step{'s' * (len(run.drifts) > 1)} "
+        f"{listed(list(run.drifts))}. {which} went from {rise.before:.1%} of tokens to {rise.after:.1%}."
+    )

@@ -1,0 +1,188 @@
+"""Plots along the stream. A learner keeps one colour and marker; online is solid, and batch dashed."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from pipeline.experiment.findings import Findings, Run
+from pipeline.report.style import COLOURS, INK, MUTED, legible
+
+MARKERS = "os^Dv<>PX"
+DASHES = {"online": "-", "batch": "--"}
+PANELS_IN_A_ROW = 3
+# More learners than this would tangle in one panel.
+MOST_OVERLAID = 4
+
+
+def look(findings: Findings, run: Run) -> dict[str, Any]:
+    i = findings.learners.index(run.learner)
+    colour, is_online = COLOURS[i % len(COLOURS)], run.regime == "online"
+    return {
+        "color": colour,
+        "marker": MARKERS[i % len(MARKERS)],
+        "markersize": 5 if findings.results.n_steps <= 16 else 3,
+        "markerfacecolor": colour if is_online else "white",
+        "linestyle": DASHES[run.regime],
+        "label": legible(run.label, 50),
+    }
+
+
+def legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str] = ()) -> None:
+    """Put a legend under the figure. Labels are passed by hand, or one that starts with _ would vanish."""
+    labels = labels or [line.get_label() for line in lines]
+    columns = max(1, min(len(labels), 92 // (max(map(len, labels)) + 7)))
+    rows = math.ceil(len(labels) / columns)
+    figure.set_figheight(figure.get_figheight() + 0.2 * rows)
+    figure.legend(lines, labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
+
+
+def panels(figure: Figure, titles: Sequence[str], **sharing: Any) -> list[Axes]:
+    columns = 2 if len(titles) == 4 else min(len(titles), PANELS_IN_A_ROW)
+    rows = math.ceil(len(titles) / columns)
+    figure.set_figheight(0.9 + 1.8 * rows)
+    grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for axes, title in zip(grid, titles, strict=False):
+        axes.set_title(legible(title, 66 // columns))
+    for spare in grid[len(titles) :]:
+        spare.remove()
+    return grid[: len(titles)]
+
+
+def _count_axis(axes: Axes, label: str = "", ticks: int = 8) -> None:
+    axes.xaxis.set(
+        major_locator=MaxNLocator(ticks, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}")
+    )
+    axes.set_xlabel(label)
+
+
+def _curve(axes: Axes, run: Run, along: str, style: dict[str, Any]) -> Any:
+    x, scores, margin = run.mean(along), 100 * run.mean("score"), run.margin("score")
+    if margin is not None:
+        low, high = np.clip([scores - 100 * margin, scores + 100 * margin], 0, 100)
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.12, linewidth=0)
+    return axes.plot(x, scores, **style)[0]
+
+
+def _by_learner(findings: Findings, figure: Figure, draw: Callable[[Axes, Run], Any], **sharing: Any) -> None:
+    """Give each learner a panel, with one legend for the regimes."""
+    grid = panels(figure, findings.learners, **sharing)
+    for run in findings.runs:
+        draw(grid[findings.learners.index(run.learner)], run)
+    _regime_legend(figure, findings.runs)
+
+
+def _regime_legend(figure: Figure, runs: list[Run]) -> None:
+    regimes = dict.fromkeys(run.regime for run in runs)
+    legend(figure, [Line2D([], [], color=INK, ls=DASHES[regime]) for regime in regimes], list(regimes))
+
+
+def scores(findings: Findings, figure: Figure) -> None:
+    def draw(axes: Axes, run: Run) -> Any:
+        _count_axis(axes, ticks=8 if len(figure.axes) == 1 else 4)
+        return _curve(axes, run, "sentences_seen", look(findings, run))
+
+    if len(findings.learners) > MOST_OVERLAID:
+        _by_learner(findings, figure, draw, sharey=True)
+        label_panels(figure, "training sentences", f"test {findings.metric} (points)")
+        return
+    axes = figure.subplots()
+    legend(figure, [draw(axes, run) for run in findings.runs])
+    axes.set(xlabel="training sentences", ylabel=f"test {findings.metric} (points)")
+
+
+def label_panels(figure: Figure, x: str, y: str) -> None:
+    for axes in figure.axes:
+        place = axes.get_subplotspec()
+        assert place
+        is_lowest = place.num1 + place.get_geometry()[1] >= len(figure.axes)
+        axes.set(xlabel=x if is_lowest else "", ylabel=y if place.is_first_col() else "")
+
+
+def times(findings: Findings, cumulative: bool, figure: Figure) -> None:
+    def draw(axes: Axes, run: Run) -> None:
+        each = run.mean("train_seconds")
+        axes.plot(np.arange(len(each)) + 1, each.cumsum() if cumulative else each, **look(findings, run))
+        _count_axis(axes, ticks=5)
+
+    _by_learner(findings, figure, draw)
+    for axes in figure.axes:
+        axes.set_ylim(0, 1.08 * axes.dataLim.y1)
+    label_panels(figure, "step", "seconds so far" if cumulative else "seconds")
+
+
+def active(findings: Findings, figure: Figure) -> None:
+    chosen = [run for run in findings.all_runs if run.order == "active"]
+    grid = panels(figure, [f"{run.learner}, {run.regime}" for run in chosen], sharey=True)
+    figure.set_figheight(figure.get_figheight() + 0.7)
+    for axes, run in zip(grid, chosen, strict=True):
+        pair = zip(
+            filter(None, [run, findings.find(run.learner, run.regime)]),
+            [COLOURS[0], MUTED],
+            "os",
+            strict=True,
+        )
+        lines = [_curve(axes, one, "tokens_seen", {"color": c, "marker": m, "ms": 3}) for one, c, m in pair]
+        for saving in findings.savings:
+            if saving.run is run and saving.active_tokens:
+                axes.hlines(100 * saving.score, saving.active_tokens, saving.random_tokens, INK, ":", lw=1.2)
+        _count_axis(axes, ticks=8 // min(len(grid), PANELS_IN_A_ROW))
+    label_panels(figure, "tokens labelled", f"test {findings.metric} (points)")
+    legend(figure, lines, ["active selection", "random order"])
+
+
+def retention(findings: Findings, figure: Figure) -> None:
+    first = int(np.flatnonzero(np.isfinite(findings.runs[0].retention[-1]))[0])
+    along, at_end = panels(
+        figure, [f"Batch {first + 1}, after each step", "Each batch, after the last step"], sharey=True
+    )
+    figure.set_figheight(3.2)
+    steps, lines = np.arange(findings.results.n_steps) + 1, []
+    for run in findings.runs:
+        lines += along.plot(steps, 100 * run.retention[:, first], **look(findings, run))
+        at_end.plot(steps, 100 * run.retention[-1], **look(findings, run))
+    _count_axis(along, "step")
+    _count_axis(at_end, "batch")
+    along.set_ylabel(f"held-out {findings.metric} (points)")
+    legend(figure, lines)
+
+
+def drift(findings: Findings, figure: Figure) -> None:
+    axes, lines, rings = figure.subplots(), [], []
+    for run in findings.online:
+        rates = {
+            step: 100 * errors / (tokens or math.nan) for step, (errors, tokens) in enumerate(run.arrivals, 2)
+        }
+        lines += axes.plot(list(rates), list(rates.values()), **look(findings, run))
+        if risen := [rates[step] for step in run.drifts]:
+            rings = axes.plot(list(run.drifts), risen, "o", ms=12, mfc="none", color=INK, label="rise found")
+    _count_axis(axes, "step")
+    axes.set(ylabel="tokens tagged wrong (%)", ylim=(0, 1.1 * axes.dataLim.y1 or 1))
+    legend(figure, [*lines, *rings])
+
+
+def training_curves(findings: Findings, runs: list[Run], curve: str, figure: Figure) -> None:
+    """Draw the `losses` or `rates` of the first seed, with each step's stretch one unit wide."""
+    learners = list(dict.fromkeys(run.learner for run in runs))
+    grid = panels(figure, learners)
+    for run in runs:
+        axes = grid[learners.index(run.learner)]
+        style = look(findings, run) | {"markersize": 0, "linewidth": 1.2}
+        for step, record in enumerate(run.records[0], 1):
+            values = record["update"][curve]
+            x = (
+                np.linspace(step - 0.45, step + 0.45, len(values))
+                if len(values) > 1
+                else [step] * len(values)
+            )
+            axes.plot(x, values, **style | ({"markersize": 3} if len(values) == 1 else {}))
+        _count_axis(axes, ticks=5)
+    for axes in grid:
+        axes.set_ylim(min(0, axes.dataLim.y0), 1.08 * axes.dataLim.y1 or 1)
+    label_panels(figure, "step", "training loss" if curve == "losses" else "learning rate")
+    _regime_legend(figure, runs)

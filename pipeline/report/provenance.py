@@ -1,0 +1,79 @@
+"""Where the data came from, and how the figures were made: what a reader needs to cite or repeat a run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.experiment.findings import Findings
+from pipeline.experiment.results import Results
+from pipeline.report import tables
+from pipeline.report.blocks import Block, Paragraph
+from pipeline.report.style import undrawable
+from pipeline.report.wording import counted, listed
+
+
+def overview(results: Results) -> str:
+    data, seeds = results.data, results.settings["seeds"]
+    return (
+        f"{data['title']}: {data['sizes'][-1]:,} training sentences in {counted(results.n_steps, 'step')}, "
+        f"tested on {data['parts']['test']['sentences']:,}, with {counted(len(seeds), 'seed')}."
+    ) + (f" Data credit: {data['credit'].rstrip('.')}." if data["credit"] else "")
+
+
+def data_notes(data: dict[str, Any]) -> list[str]:
+    """Return what was left out of the data or changed in it."""
+    notes = [f"Repeated sentences removed: {data['repeats']:,}."]
+    if data["overlap"]:
+        notes.append(
+            f"Sentences left out of train or dev because dev or test has them too: {data['overlap']:,}."
+        )
+    if data["unused"]:
+        notes.append(
+            f"Sentences of `data` not trained on, since stream.files gives the batches: {data['unused']:,}."
+        )
+    return notes + [f"On reading, {repair}: {count:,}." for repair, count in data["repairs"].items()]
+
+
+def data_blocks(findings: Findings) -> Iterator[Block]:
+    data = findings.results.data
+    facts = {"Data": "title", "Source": "source", "Licence": "licence", "Credit": "credit"}
+    yield Paragraph(
+        " ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key))
+    )
+    yield Paragraph(" ".join(data_notes(data)))
+    yield tables.parts(findings)
+
+
+def method_blocks(findings: Findings) -> Iterator[Block]:
+    results = findings.results
+    seeds, records = results.settings["seeds"], results.records.values()
+    order = "in file order" if findings.runs[0].order == "file" else "shuffled anew for each seed"
+    headline = (
+        "micro F1 over exact spans, as conlleval counts it" if findings.metric == "F1" else "token accuracy"
+    )
+    yield Paragraph(
+        f"The training sentences arrive in {counted(results.n_steps, 'step')}, {order}. The online regime "
+        "hands each new batch to the same tagger; the batch regime trains a fresh one on everything so far. "
+        f"All share one test set, from which none learns. The score is {headline}. "
+        f"Seeds: {', '.join(map(str, seeds))}. A bootstrap interval covers the choice of test sentences, "
+        f"but not {'that of the seeds' if len(seeds) > 1 else 'that of the seed'}."
+    )
+    yield tables.learners(findings)
+    workers = max(record["workers"] for record in records)
+    sharing = (
+        " Steps that share a machine slow each other, so take times to quote from a run with one worker."
+    )
+    machines = " and ".join(sorted({record["machine"] for record in records}))
+    yield Paragraph(
+        f"Times are wall-clock, from token strings to a trained tagger. The run used "
+        f"{counted(workers, 'worker')}, with {counted(results.settings['threads'], 'thread')} a step, "
+        f"on {machines}.{sharing * (workers > 1)}"
+    )
+    versions = listed([f"{name} {version}" for name, version in results.config["versions"].items()])
+    yield Paragraph(f"Started on {results.config['started'][:10]}, with {versions}.")
+    yield from map(Paragraph, font_notes(findings))
+
+
+def font_notes(findings: Findings) -> list[str]:
+    names = [name for name in (*findings.learners, *findings.results.data["types"]) if undrawable(name)]
+    note = f"No installed font can draw {', '.join(names[:3])}, so the plots give codes such as <U+0D85>."
+    return [f"{note} Install one (Noto has most), clear matplotlib's font cache and run again."] * bool(names)

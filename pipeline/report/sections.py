@@ -1,0 +1,146 @@
+"""What a report says, and in what order. A section with nothing to show is left out."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from pipeline.experiment.findings import Findings, Run
+from pipeline.forecast import Forecast, statements
+from pipeline.report import final_plots, plots, tables
+from pipeline.report.answers import NAMED, answers
+from pipeline.report.blocks import Block, Example, Paragraph, Plot, Section
+from pipeline.report.forecast_plot import draw_forecast
+from pipeline.report.provenance import data_blocks, method_blocks
+
+Blocks = Iterator[Block]
+
+# More runs than this would crowd a plot or table by type.
+MOST_RUNS = 6
+
+
+def sections(findings: Findings) -> list[Section]:
+    makers = {
+        "Answers": answers,
+        "Scores": _scores,
+        "Training time": _times,
+        "Forecast": _forecast,
+        "Active selection": _active,
+        "Forgetting and drift": _forgetting,
+        "Errors": _errors,
+        "Training curves": _training,
+        "Data": data_blocks,
+        "Method": method_blocks,
+    }
+    made = [Section(title, list(make(findings))) for title, make in makers.items()]
+    return [section for section in made if section.blocks]
+
+
+def _bands(findings: Findings) -> str:
+    n_seeds = len(findings.results.settings["seeds"])
+    return f" Lines are means of {n_seeds} seeds, and bands 95% t intervals over them." * (n_seeds > 1)
+
+
+def _scores(findings: Findings) -> Blocks:
+    yield tables.summary(findings)
+    if findings.results.n_steps > 1:
+        caption = f"Test {findings.metric} after each step.{_bands(findings)}"
+        yield Plot("score_by_step", caption, partial(plots.scores, findings))
+    if findings.contests:
+        yield tables.contests(findings)
+    if len(findings.learners) > 1:
+        caption = "Final score against training time: higher and further left is better."
+        caption += " Filled marks are online, and open ones retrain at every step." * bool(findings.online)
+        height = 3.4 if len(findings.learners) < 6 else 4.6
+        yield Plot("score_against_time", caption, partial(final_plots.score_against_time, findings), height)
+
+
+def _times(findings: Findings) -> Blocks:
+    if findings.results.n_steps > 1:
+        scale = " Each panel has its own scale." * (len(findings.learners) > 1)
+        caption = f"Training time of each step, without compilation or evaluation.{scale}"
+        yield Plot("time_per_step", caption, partial(plots.times, findings, False))
+        yield Plot(
+            "time_cumulative", f"Cumulative training time.{scale}", partial(plots.times, findings, True)
+        )
+
+
+def _forecast(findings: Findings) -> Blocks:
+    if findings.results.n_steps < 2:
+        return
+    extras = " Points below the first batch come from fresh taggers trained on parts of it."
+    extras *= any(step.number < 0 for step in findings.results.plan)
+    for i, run in enumerate(findings.ranking[:NAMED], 1):
+        forecast = findings.forecasts[run]
+        if i == 1:
+            said = statements(forecast)
+            yield Paragraph(f"{run.label}: {' '.join(said[:4])}")
+            yield from [Paragraph(" ".join(said[4:]))] * (len(said) > 4)
+        name, caption = "forecast" + f"_{i}" * (i > 1), f"The learning curve of {run.label}.{extras}"
+        yield Plot(name, caption, partial(_draw_forecast, forecast))
+    yield tables.forecasts(findings)
+
+
+def _draw_forecast(forecast: Forecast, figure: Figure) -> None:
+    draw_forecast(figure.subplots(), forecast)
+
+
+def _active(findings: Findings) -> Blocks:
+    if findings.savings:
+        caption = (
+            "Score against labelling effort. After a shared first batch, the tagger chooses each batch "
+            f"without seeing its labels. Dotted lines mark the savings in the table.{_bands(findings)}"
+        )
+        yield Plot("active", caption, partial(plots.active, findings))
+        yield tables.savings(findings)
+
+
+def _forgetting(findings: Findings) -> Blocks:
+    if findings.has_retention:
+        caption = (
+            "How well each stretch of the corpus is still tagged, on the test sentences held out of it. "
+            "A stretch has few of them, so compare the lines with each other more than the batches."
+        )
+        yield Plot("retention", caption, partial(plots.retention, findings))
+    if any(run.drifts or (run.arrivals and run.order == "file") for run in findings.online):
+        caption = (
+            "Error on each new batch before it was learnt, for the first seed. ADWIN looks for rises in it."
+        )
+        yield Plot("drift", caption, partial(plots.drift, findings), 3.0)
+
+
+def _leaders(findings: Findings) -> list[Run]:
+    """Return the leading run, then the others, or if they are many, those of the leading learners."""
+    runs = findings.runs if len(findings.runs) <= MOST_RUNS else findings.ranking[:MOST_RUNS]
+    return sorted(runs, key=lambda run: run is not findings.ranking[0])
+
+
+def _errors(findings: Findings) -> Blocks:
+    runs, has_spans = _leaders(findings), findings.metric == "F1"
+    lead, unit = runs[0], "spans" if has_spans else "tokens"
+    types = sorted(findings.results.data["types"], key=lambda name: -lead.last(f"support:{name}"))
+    which = f"the {final_plots.MOST_TYPES} commonest types" if len(types) > final_plots.MOST_TYPES else "type"
+    caption = f"F1 by {which} after the last step, with the number of test {unit} in brackets."
+    yield Plot("per_type", caption, partial(final_plots.by_type, findings, runs, types))
+    yield tables.by_type(runs, types)
+    caption = (
+        f"Confusion matrix of {lead.label}: the percentage of each gold type's tokens that got each type"
+        f"{', wherever the span was cut' * has_spans}. Cells under 0.5 are blank."
+    )
+    yield Plot("confusion", caption, partial(final_plots.confusion, lead, has_spans))
+    if examples := lead.records[0][-1]["examples"]:
+        yield Paragraph(f"Test sentences drawn at random, as tagged by {lead.label}. Differences stand out.")
+        yield from (Example.of(tokens, gold, predicted, has_spans) for tokens, gold, predicted in examples)
+
+
+def _training(findings: Findings) -> Blocks:
+    captions = {
+        "losses": (
+            "loss",
+            "Training loss through each step, for the first seed. Each learner has its own loss.",
+        ),
+        "rates": ("learning_rate", "The learning rate through each step."),
+    }
+    for curve, (name, caption) in captions.items():
+        if runs := [run for run in findings.runs if run.records[0][-1]["update"][curve]]:
+            yield Plot(name, caption, partial(plots.training_curves, findings, runs, curve))

@@ -1,0 +1,162 @@
+"""The report's tables."""
+
+import json
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+from pipeline.experiment.findings import Findings, Run
+from pipeline.forecast import Forecast, Interval
+from pipeline.forecast.words import about, in_points, roughly
+from pipeline.report.blocks import Table
+from pipeline.report.wording import NOTHING, final_score, interval, points, seconds, signed
+
+
+def summary(findings: Findings) -> Table:
+    has_spans, n_seeds = findings.metric == "F1", len(findings.results.settings["seeds"])
+    figures = {"precision": "precision", "recall": "recall"} if has_spans else {}
+    figures |= {"macro F1": "macro_f1"} | ({"accuracy": "accuracy"} if has_spans else {})
+    figures |= {"unseen words": "unseen_accuracy", f"dev {findings.metric}": "dev_score"}
+    place = {run.learner: i for i, run in enumerate(findings.ranking)}
+    rows = [
+        [
+            run.learner,
+            run.regime + ", active" * (run.order == "active"),
+            final_score(run),
+            *(points(run.last(figure)) for figure in figures.values()),
+            seconds(run.last("train_seconds")),
+            seconds(run.total_seconds),
+        ]
+        for run in sorted(findings.all_runs, key=lambda run: place[run.learner])
+    ]
+    caption = (
+        "Test scores after the last step, in points, and training time. Learners are in order of their "
+        "dev score. “Unseen words” is the accuracy on words that training never met."
+    ) + f" Figures are means of {n_seeds} seeds, and ± gives a 95% t interval over them." * (n_seeds > 1)
+    return Table(
+        caption, ["learner", "regime", findings.metric, *figures, "last step", "all steps"], rows, left=2
+    )
+
+
+def contests(findings: Findings) -> Table:
+    rows = [
+        [
+            online.learner,
+            *(points(run.last("score")) for run in (online, batch)),
+            signed(gap.estimate),
+            interval(gap),
+            f"{batch.last('train_seconds') / online.last('train_seconds'):.1f}×",
+            f"{batch.total_seconds / online.total_seconds:.1f}×",
+        ]
+        for online, batch, gap in findings.contests
+    ]
+    caption = (
+        f"Online against retraining (batch), in test {findings.metric} after the last step. The interval is "
+        "a paired bootstrap over test sentences. A speed-up is retraining's time over online's."
+    )
+    header = [
+        "learner",
+        "online",
+        "batch",
+        "gap",
+        "95% interval",
+        "speed-up, last step",
+        "speed-up, all steps",
+    ]
+    return Table(caption, header, rows)
+
+
+def forecasts(findings: Findings) -> Table:
+    lead = findings.forecasts[findings.ranking[0]]
+    header = ["learner", *["sentences needed", "further batches"] * bool(lead.target)]
+    header += [f"{findings.metric} at {lead.at:,}", "log fit", *["log fit needs"] * bool(lead.target)]
+    rows = [[run.label, *_forecast_cells(forecast)] for run, forecast in findings.forecasts.items()]
+    caption = "Forecasts, with 80% intervals. The log fit is in points, for n training sentences."
+    return Table(caption + " Sentences needed include those in hand." * bool(lead.target), header, rows)
+
+
+def _forecast_cells(forecast: Forecast) -> list[str]:
+    line, target = forecast.log_fit, forecast.target
+    score = about(forecast.score_at, in_points) if forecast.trend == "rising" else NOTHING
+    formula = f"{100 * line.intercept:.1f} + {100 * line.slope:.2f} ln n" if line else NOTHING
+    formula = formula.replace("+ -", "− ").replace("-", "−")
+    if not target:
+        return [score, formula]
+    needs = [forecast.status.replace("-", " "), NOTHING]
+    if forecast.status == "reachable":
+        needs = [_spread(forecast.needed, roughly), _spread(forecast.further_batches, "{:,}".format)]
+    by_line = line and line.needed(target)
+    return [*needs, score, formula, roughly(by_line) if by_line else NOTHING]
+
+
+def _spread(amount: Interval, write: Callable[[float], str]) -> str:
+    upper = "or more" if amount.high is None else f"to {write(amount.high)}"
+    return f"{write(amount.estimate)} ({write(amount.low)} {upper})"
+
+
+def savings(findings: Findings) -> Table:
+    rows = [
+        [
+            f"{run.learner}, {run.regime}",
+            f"{sentences:,}",
+            points(score),
+            f"{random:,.0f}",
+            *([f"{active:,.0f}", f"{1 - active / random:.0%}"] if active else ["not reached", NOTHING]),
+        ]
+        for run, sentences, score, random, active in findings.savings
+    ]
+    caption = (
+        "The tokens labelled when each order first reached the score that random order has at a given size, "
+        "interpolated between steps."
+    )
+    return Table(caption, ["learner", "sentences", findings.metric, "random order", "active", "saved"], rows)
+
+
+def by_type(runs: list[Run], types: list[str]) -> Table:
+    lead, *others = runs
+    rows = [
+        [
+            name,
+            f"{lead.last(f'support:{name}'):,.0f}",
+            *(points(lead.last(f"{figure}:{name}")) for figure in ("precision", "recall", "f1")),
+            *(points(run.last(f"f1:{name}")) for run in others),
+        ]
+        for name in types
+    ]
+    header = ["type", "in test", "precision", "recall", "F1", *(f"F1: {run.label}" for run in others)]
+    return Table(
+        f"Test scores by type for {lead.label}{', and F1 for the others' * bool(others)}.", header, rows
+    )
+
+
+def parts(findings: Findings) -> Table:
+    rows = [
+        [name, f"{part['sentences']:,}", f"{part['tokens']:,}", part["sha256"][:16]]
+        for name, part in findings.results.data["parts"].items()
+    ]
+    caption = "The data as used. config.json has each checksum in full, and those of the files."
+    return Table(caption, ["part", "sentences", "tokens", "SHA-256"], rows)
+
+
+def learners(findings: Findings) -> Table:
+    rows = [
+        [
+            learner["name"],
+            learner["type"],
+            ", ".join(
+                f"{name}: {_option(value, learner['files'])}" for name, value in learner["options"].items()
+            )
+            or "defaults",
+        ]
+        for learner in findings.results.settings["learners"]
+    ]
+    caption = "The learners. config.json lists every option, the defaults too."
+    return Table(caption, ["name", "type", "options"], rows, left=3)
+
+
+def _option(value: object, files: list[str]) -> str:
+    """Show an option briefly, and without the folders of the files that it names."""
+    text = json.dumps(value, ensure_ascii=False)
+    for file in files:
+        text = text.replace(json.dumps(file, ensure_ascii=False), Path(file).name)
+    return textwrap.shorten(text.replace('"', ""), 120, placeholder="…")
