@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.reading import Reading, say_repairs, with_reading
+from pipeline.cli.reading import Reading, open_catalogued, say_repairs, with_reading
 from pipeline.cli.writing import opened, output_format
 from pipeline.corpus.reader import open_corpora
 from pipeline.corpus.schemes import PREFIXES
@@ -19,7 +19,9 @@ _OTHER_NAMES = {"BIO": "IOB2", "IOBES": "BIOES", "BILUO": "BILOU"}
 
 @with_reading
 def convert(
-    sources: Annotated[list[Path], typer.Argument(metavar="IN", help="Labelled files or folders.")],
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="IN", help="Labelled files or folders, or a catalogue name.")
+    ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write, or - for standard output.")],
     to: Annotated[
         str | None, typer.Option(help=f"{', '.join(WRITERS)}. By default, as the name of OUT says.")
@@ -40,7 +42,8 @@ def convert(
         require(
             not is_input and len(sources) == 1, f"{out} exists; give another name, or --force to replace it"
         )
-    [stream] = open_corpora([sources], **reading)
+    named = open_catalogued(str(sources[0])) if len(sources) == 1 else None
+    stream = named or open_corpora([sources], **reading)[0]
     require(not scheme or stream.scheme != "plain", "--scheme is for spans, but these labels are plain tags")
     with opened(out) as text:
         write(stream.sentences, text, "plain" if stream.scheme == "plain" else wanted)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.cli.output import AsJson, show, show_json, show_table
-from pipeline.cli.reading import Reading, with_reading
+from pipeline.cli.reading import Reading, open_catalogued, with_reading
 from pipeline.corpus.reader import open_corpora
 from pipeline.corpus.source import list_files
 from pipeline.corpus.survey import Survey
@@ -16,7 +16,7 @@ from pipeline.corpus.survey import Survey
 
 @with_reading
 def inspect(
-    files: Annotated[list[Path], typer.Argument(help="Labelled files or folders, such as train and test.")],
+    files: Annotated[list[Path], typer.Argument(help="Labelled files or folders, or catalogue names.")],
     as_json: AsJson = False,
     *,
     reading: Reading,
@@ -31,7 +31,9 @@ def inspect(
 
 
 def _findings(paths: list[str], reading: Reading) -> dict[str, Any]:
-    streams = open_corpora(paths, **reading)
+    named = {path: stream for path in paths if (stream := open_catalogued(path))}
+    opened = iter(open_corpora([path for path in paths if path not in named], **reading))
+    streams = [named.get(path) or next(opened) for path in paths]
     survey = Survey()
     files = []
     for path, stream in zip(paths, streams, strict=True):

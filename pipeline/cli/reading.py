@@ -3,12 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pipeline.cli.output import say
 from pipeline.corpus import Corpus, ReadOptions
+from pipeline.corpus.labels import PREFIXLESS
 from pipeline.corpus.options import Format, LabelKind
 from pipeline.corpus.reader import Stream
 
@@ -52,6 +54,21 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
+def open_catalogued(path: str) -> Stream | None:
+    """Return the catalogue corpus of this name, if there is one and no file has the name."""
+    from pipeline.corpus.catalogue import CATALOGUE, fetch_corpus
+
+    if path not in CATALOGUE or Path(path).exists():
+        return None
+    entry, corpus = CATALOGUE[path], fetch_corpus(path)
+    say(f"{entry.title}: {entry.credit}. Licence: {entry.licence}.")
+    return Stream(iter(corpus), "catalogue", corpus.scheme, corpus.repairs)
+
+
 def say_repairs(corpus: Corpus | Stream) -> None:
+    if PREFIXLESS in corpus.scheme:
+        say(
+            "note: each run of a label other than O is read as one span; see --label-kind"
+        )
     for repair, count in corpus.repairs.items():
         say(f"note: {repair}: {count:,}")

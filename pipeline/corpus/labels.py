@@ -10,13 +10,12 @@ from typing import Any
 
 from pipeline.corpus.formats.job import tag_share
 from pipeline.corpus.options import ReadOptions
-from pipeline.corpus.schemes import join_label, scheme_of, split_label
+from pipeline.corpus.schemes import SPAN_LABEL, join_label, scheme_of, split_label
 from pipeline.corpus.sentence import MAX_LABELS, UNKNOWN, Sentence, quote
 from pipeline.errors import StreamtagError, error_at
 
 PREFIXLESS = "no prefixes"
 
-_PREFIXED = re.compile(r"[BIESLU]-.+")
 _OTHER_SPELLINGS = (
     re.compile(r"(?P<prefix>[BIESLU]) ?[-_–] ?(?P<type>\S.*)", re.IGNORECASE),
     re.compile(r"(?P<type>.+)[-_](?P<prefix>[BIES])"),
@@ -50,7 +49,7 @@ class Census:
     def _check_sides(self, batch: list[Sentence]) -> None:
         tokens = [token for sentence in batch[:20] for token in sentence.tokens]
         labels = [label or "" for sentence in batch[:20] for label in sentence.labels or ()]
-        has_spans = any(token == "O" or _PREFIXED.fullmatch(token) for token in tokens)
+        has_spans = any(token == "O" or SPAN_LABEL.fullmatch(token) for token in tokens)
         if tag_share(tokens) > 0.9 > 0.5 > tag_share(labels) and (
             has_spans or len(set(labels)) > len(set(tokens))
         ):
@@ -76,7 +75,8 @@ class Census:
 
 
 def pairs_of(sentence: Sentence) -> Iterable[Pair]:
-    return pairwise([None, *(sentence.labels or ())])  # type: ignore[arg-type]
+    written: list[Any] = [None, *(sentence.labels or ())]
+    return pairwise(written)
 
 
 class Relabelling:
@@ -127,7 +127,7 @@ class Relabelling:
     def as_spans(self, *, prefixed: bool) -> None:
         names = {label: _respell(name) for label, name in self.names.items()}
         respelt = sum(self.written[label] for label, name in names.items() if name != self.names[label])
-        self.repairs += Counter({"labels such as b-PER, B_PER or o, respelt": respelt})
+        self.repairs += Counter({"labels such as b-PER, B_PER, o or Other, respelt": respelt})
         if prefixed:
             self._check_prefixes(names)
             self.scheme = scheme_of(names.values())
@@ -139,9 +139,9 @@ class Relabelling:
             self._count_repairs(names)
 
     def _check_prefixes(self, names: dict[str, str]) -> None:
-        is_typed = any(map(_PREFIXED.fullmatch, names.values()))
+        is_typed = any(map(SPAN_LABEL.fullmatch, names.values()))
         for label, name in names.items():
-            if name != "O" and is_typed and not _PREFIXED.fullmatch(name):
+            if name != "O" and is_typed and not SPAN_LABEL.fullmatch(name):
                 problem = f"the label {quote(label)} is neither O nor like B-PER, as the others are"
                 raise self.census.error(label, f"{problem}; correct it, or give --label-kind plain")
         if scheme_of(names.values()) == "plain":
@@ -166,7 +166,7 @@ class Relabelling:
 
 
 def _respell(label: str) -> str:
-    if label in ("o", "0"):
+    if label.lower() in ("o", "0", "other", "outside"):
         return "O"
     found = _OTHER_SPELLINGS[0].fullmatch(label) or _OTHER_SPELLINGS[1].fullmatch(label)
     return f"{found['prefix'].upper()}-{found['type']}" if found else label
@@ -187,11 +187,17 @@ def _iob2(before: str | None, label: str, names: dict[str, str]) -> str | None:
 
 def _is_prefixed(counts: Counter[str]) -> bool:
     """Whether labels are of a span scheme, but for a few strays. A POS tag set may hold B-X or I-X too."""
-    marked = sum(count for label, count in counts.items() if _PREFIXED.fullmatch(label))
+    marked = sum(count for label, count in counts.items() if SPAN_LABEL.fullmatch(label))
     if not marked:
         return ("B" in counts and scheme_of(counts) != "plain") or set(counts) == {"I", "O"}
     strays = counts.total() - marked - counts["O"]
-    return strays <= marked + counts["O"] and marked > strays / 4 if counts["O"] else strays < marked / 10
+    if counts["O"]:
+        return strays <= marked + counts["O"] and marked > strays / 4
+    # With no O, a single unmarked label beside B- labels is probably meant as O.
+    n_unmarked = sum(not SPAN_LABEL.fullmatch(label) for label in counts)
+    return strays < marked / 10 or (
+        n_unmarked == 1 and any(f"B{x[1:]}" in counts for x in counts if x[:2] == "I-")
+    )
 
 
 def _is_prefixless(counts: Counter[str]) -> bool:
@@ -228,7 +234,7 @@ def decide(censuses: Sequence[Census], options: ReadOptions) -> list[Relabelling
         raise error_at(plain.census.name, None, f"{problem}, but {with_spans.census.name} has span labels")
     for file in files:
         if respelt[file]:
-            has_prefixes = file in prefixed or any(map(_PREFIXED.fullmatch, respelt[file]))
+            has_prefixes = file in prefixed or any(map(SPAN_LABEL.fullmatch, respelt[file]))
             file.as_spans(prefixed=has_prefixes or respelt[file].keys() == {"O"})
     return files
 

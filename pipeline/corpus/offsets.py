@@ -34,7 +34,7 @@ def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
 
 
 def character_spans(sentence: Sentence, labels: Sequence[str | None]) -> list[Span]:
-    """Return the labels' spans as characters of the whole input, or of the joined tokens if there was none."""
+    """Return the labels' spans as characters of the whole input, or else of the joined tokens."""
     offsets = sentence.offsets or text_and_offsets(sentence)[1]
     return [Span(offsets[start][0], offsets[end - 1][1], type) for start, end, type in spans_of(labels)]
 

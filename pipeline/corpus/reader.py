@@ -11,8 +11,9 @@ from pipeline.corpus.formats.detect import READERS, format_of
 from pipeline.corpus.formats.job import Batches, Job
 from pipeline.corpus.labels import Census, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
-from pipeline.corpus.sentence import Sentence
+from pipeline.corpus.sentence import MISSING_BREAKS, Sentence
 from pipeline.corpus.source import STANDARD_INPUT, Paths, Source, list_files
+from pipeline.corpus.text import LONGEST_SENTENCE
 from pipeline.errors import require
 
 
@@ -110,12 +111,21 @@ class _File:
         self.census = Census(job.source.name, options)
         is_kept = in_memory or path == STANDARD_INPUT or not Path(path).is_file()
         self.kept: list[list[Sentence]] = []
+        last = None
         for batch in READERS[self.format](job):
             self.census.add(batch)
+            last = batch[-1] if batch else last
             if is_kept:
                 self.kept.append(batch)
-        if not self.census.pairs:
+        if last is None:
             raise job.error(None, "; ".join(["there are no labelled sentences", *job.repairs]))
+        if self.census.endings.total() == 1 and len(last.tokens) > LONGEST_SENTENCE:
+            stops = sum(map(last.tokens.count, ".?!।。"))
+            if stops > 10:
+                problem = (
+                    f"the whole file is one sentence of {len(last.tokens):,} tokens, with {stops} full stops"
+                )
+                raise job.error(last.line, f"{problem}; {MISSING_BREAKS}")
 
     def _job(self) -> Job:
         return Job(Source(self.path, self.options.encoding), self.options)

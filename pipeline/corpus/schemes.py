@@ -1,11 +1,13 @@
 """Between labels and spans."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from pipeline.corpus.sentence import Span
 
 # The prefixes of a span's only, first, inner and last token.
 PREFIXES = {"IOB2": "BBII", "BIOES": "SBIE", "BILOU": "UBIL"}
+SPAN_LABEL = re.compile(r"[BIESLU]-.+")
 
 
 def split_label(label: str) -> tuple[str, str]:
@@ -48,7 +50,7 @@ def spans_of(labels: Sequence[str | None]) -> list[Span]:
 
 
 def labels_of(spans: Iterable[Span], length: int, scheme: str = "IOB2") -> list[str]:
-    only, first, inner, last = PREFIXES[scheme]
+    only, first, inner, last = tuple(PREFIXES[scheme])
     labels = ["O"] * length
     for start, end, type in spans:
         prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
@@ -70,7 +72,7 @@ def in_scheme(labels: Sequence[str | None], scheme: str) -> list[str | None]:
                 # B- is kept wherever I- might be read as going on with the span before.
                 prefix = prefix if before is None or (before != "O" and before[1:] == label[1:]) else "I"
             else:
-                only, first, inner, last = PREFIXES[scheme]
+                only, first, inner, last = tuple(PREFIXES[scheme])
                 goes_on = after == join_label("I", type)
                 prefix = (first if goes_on else only) if prefix == "B" else (inner if goes_on else last)
             label = join_label(prefix, type)

@@ -11,6 +11,7 @@ MAX_TOKEN_CHARACTERS = 5_000
 MAX_SENTENCE_TOKENS = 10_000
 MAX_LINE_CHARACTERS = 2_000_000
 MAX_RECORD_CHARACTERS = 5_000_000
+MISSING_BREAKS = "are sentence breaks missing? Mark them, or give --end-tag or --end-token"
 
 UNKNOWN = "_"  # how a file says that nobody has labelled a token yet
 
@@ -86,12 +87,8 @@ class Sentence:
 
 def check_length(n_tokens: int, source: str, line: int) -> None:
     if n_tokens > MAX_SENTENCE_TOKENS:
-        raise error_at(
-            source,
-            line,
-            f"the sentence that starts here has more than {MAX_SENTENCE_TOKENS:,} tokens; are sentence "
-            "breaks missing? Put a blank line after each sentence, or give --end-tag or --end-token",
-        )
+        problem = f"the sentence that starts here has more than {MAX_SENTENCE_TOKENS:,} tokens"
+        raise error_at(source, line, f"{problem}; {MISSING_BREAKS}")
 
 
 def columns_of(tokens: Sequence[str]) -> tuple[Sequence[str], ...]:

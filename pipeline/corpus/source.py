@@ -34,7 +34,8 @@ _NOT_CORPUS = re.compile(
 def list_files(paths: Paths) -> list[str]:
     """Return the files named, with each folder replaced by the files in it, week2 before week10."""
     files = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(given)
         if path == STANDARD_INPUT or not Path(path).is_dir():
             files.append(path)
         elif inside := _files_in(Path(path)):

@@ -87,6 +87,12 @@ def test_the_first_failure_ends_the_attempt(server):
     assert server.requests == 1
 
 
+def test_commands_take_catalogue_names(streamtag, tmp_path):
+    assert "Licence" in streamtag("convert", "toy", "out.conll").err
+    assert (tmp_path / "out.conll").read_bytes() == CONTENT + b"\n"
+    assert "out.conll has 1 that are also in toy" in streamtag("inspect", "toy", "out.conll").out
+
+
 def test_names():
     assert "model-labelled" in CATALOGUE["sample"].credit
     assert fetch_corpus("sample").scheme == "IOB2"

@@ -75,9 +75,10 @@ def test_inline_ends_and_faults(read, refusal):
     "content",
     [
         "sentence_id,word,tag\n1,visit,O\n1,Zorvia,B-LOC\n2,Quibco,B-ORG\n2,hired,O\n",
-        "Sentence #,Word,POS,Tag\nSentence: 1,visit,VB,O\n,Zorvia,N,B-LOC\nSentence: 2,Quibco,N,B-ORG\n,hired,V,O",
+        "Sentence #,Word,POS,Tag\nSentence: 1,visit,VB,O\n,Zorvia,N,B-LOC\n"
+        "Sentence: 2,Quibco,N,B-ORG\n,hired,V,O",
         "Label;Token;Sent ID;;\nO;visit;1;;\nB-LOC;Zorvia;1;;\n;;;;\nB-ORG;Quibco;2;;\nO;hired;2;;\n",
-        'Batch 3\n\n"id","token","ner"\n"1","visit","O"\n"1","Zorvia","B-LOC"\n2, Quibco , B-ORG\n2,hired,O\n',
+        'Batch\n\n"id","token","ner"\n"1","visit","O"\n"1","Zorvia","B-LOC"\n2, Quibco , B-ORG\n2,hired,O\n',
         "sep=;\nword;tag\nvisit;O\nZorvia;B-LOC\n;\nQuibco;B-ORG\nhired;O\n",
         "id\tword\ttag\tnotes\n1\tvisit\tO\n2\tZorvia\tB-LOC\tsure\n\n1\tQuibco\tB-ORG\n2\thired\tO\n",
         "doc,sent,word,tag\na,1,visit,O\na,1,Zorvia,B-LOC\nb,1,Quibco,B-ORG\nb,1,hired,O\n",
@@ -116,6 +117,9 @@ def test_table_columns(save, read):
         ("sent,word,tag,label\n1,a,O,O\n", "a.csv:1: both 'tag' and 'label'"),
         ("word,tag\na,O\nb,O\n", "a.csv:1: nothing marks where sentences end"),
         ("id,text,label\n1,good film,yes\n2,bad film,no\n", "a.csv:1: nothing marks"),
+        ("sent,word,tag\n,a,O\n,b,O\n", "a.csv:2: the first row of a sentence needs"),
+        ("sent\tpos\ttag\n1\tN\tO\n", "a.csv:1: no column is named as the tokens"),
+        ("", "no labelled sentences"),
         ("1,visit,O\n1,Zorvia,B-LOC\n", "no header row"),
     ],
 )

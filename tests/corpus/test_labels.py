@@ -24,6 +24,7 @@ def conll(labels):
         ("PER PER O", "B-PER I-PER O", "no prefixes"),
         ("drug drug dose O O O", "B-drug I-drug B-dose O O O", "no prefixes"),
         ("b-PER I_PER o LOC-B 0", "B-PER I-PER O B-LOC O", "IOB2"),
+        ("Other LOC Other", "O B-LOC O", "no prefixes"),
         ("O O", "O O", "IOB2"),
         ("_ I-X O _", "None I-X O None", "IOB2"),
     ],
@@ -75,6 +76,10 @@ def test_repairs_are_counted(save):
 @pytest.mark.parametrize("stray", ["BPER", "PER", "B", "B-", "OO"])
 def test_one_stray_label_does_not_make_spans_plain(refusal, stray):
     assert refusal(conll(f"O B-PER I-PER | O {stray} O")).startswith(f"data.txt:6: the label '{stray}'")
+
+
+def test_another_name_for_outside_does_not_make_spans_plain(refusal):
+    assert "the label 'N' is neither O" in refusal(conll("N N N B-PER I-PER N"))
 
 
 def test_the_last_line_can_decide(save):

@@ -109,9 +109,9 @@ def read_or_refuse(path, **options):
 
 
 @pytest.mark.parametrize("name", SOUND)
-def test_damage_is_read_or_refused_in_one_line(save, name, rounds=300):
+def test_damage_is_read_or_refused_in_one_line(save, name):
     rng = random.Random(name)
-    for _ in range(rounds):
+    for _ in range(300):
         content = damaged(SOUND[name].encode(), rng)
         options = rng.choice(
             [{}, {}, {"labelled": False}, {"end_tags": ["O"]}, {"label_names": ["O", "B-X"]}]
@@ -120,8 +120,8 @@ def test_damage_is_read_or_refused_in_one_line(save, name, rounds=300):
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
-def test_any_json_value_in_any_place_is_read_or_refused(save, name, rounds=400):
+def test_any_json_value_in_any_place_is_read_or_refused(save, name):
     rng = random.Random(name)
-    for _ in range(rounds):
+    for _ in range(400):
         records = [with_a_value_replaced(json.loads(rng.choice(SOUND[name].splitlines())), rng)]
         assert read_or_refuse(save(records, name), labelled=rng.random() < 0.8), records

@@ -69,6 +69,11 @@ def test_standard_input(monkeypatch, labelled):
         ("and/or", [["and", "/", "or"]]),
         ("We go .\nThey stay .\n", [["We", "go", "."], ["They", "stay", "."]]),
         ("මම ගියා\nඔහු ආවා\n", [["මම", "ගියා"], ["ඔහු", "ආවා"]]),
+        ("I love NYC\nWe see USA\n", [["I", "love", "NYC"], ["We", "see", "USA"]]),
+        ("WE GO\n\nTHEY STAY\n", [["WE", "GO"], ["THEY", "STAY"]]),
+        ("".join(f"w{i} is far\n" for i in range(9)), [[f"w{i}", "is", "far"] for i in range(9)]),
+        ("".join(f"w{i} නාම\nv{i} නාම\n\n" for i in range(4)), [[f"w{i}", f"v{i}"] for i in range(4)]),
+        ("go VERB\nhome NOUN\n", [["go", "home"]]),
         ("Go.\nStop!\n", [["Go", "."], ["Stop", "!"]]),
         ("# Title\nWe go\n", [["#", "Title"], ["We", "go"]]),
         ("# Title\nGo\n", [["#", "Title"], ["Go"]]),
@@ -110,6 +115,10 @@ def test_limits_are_met_before_the_file_is_in_memory(save, cause):
     assert peak < 25_000_000
 
 
+def test_missing_breaks_are_noticed_below_the_limit(refusal):
+    assert "the whole file is one sentence" in refusal("go\tV\nhome\tN\n.\tFS\n" * 400)
+
+
 def test_a_sentence_may_be_as_long_as_the_limit(save):
     assert len(read_corpus(save("word\tO\n" * 10_000))[0].tokens) == 10_000
     assert len(read_corpus(save(json.dumps({"tokens": ["a"] * 10_000, "tags": ["O"] * 10_000})))) == 1
@@ -119,7 +128,11 @@ def test_a_sentence_may_be_as_long_as_the_limit(save):
 def test_a_program_that_waits_for_its_answer_gets_it(monkeypatch, line):
     monkeypatch.setattr("pipeline.corpus.source.PATIENCE_SECONDS", 0.01)
     ours, theirs = os.pipe()
-    with ThreadPoolExecutor() as pool, open(ours) as stdin, open(theirs, "wb", buffering=0) as producer:
+    with (
+        ThreadPoolExecutor() as pool,
+        os.fdopen(ours) as stdin,
+        os.fdopen(theirs, "wb", buffering=0) as producer,
+    ):
         monkeypatch.setattr("sys.stdin", stdin)
         sentences = stream_corpus("-", labelled=False)
         for _ in range(2):

@@ -48,6 +48,7 @@ def test_layouts_read_alike(read, record):
     ("record", "message"),
     [
         ({"text": TEXT, "marks": [[6, 17, "LOC"]]}, "found the keys 'text, marks'"),
+        (task(TEXT, {"value": {"start": 6, "end": 9, "taxonomy": [["LOC"]]}}), "expected a span"),
         ({"text": TEXT}, "found the keys 'text'"),
         ({"text": TEXT, "label": ["positive"]}, "expected a span"),
         ({"text": TEXT, "label": [[6, 99, "LOC"]]}, "does not lie within"),

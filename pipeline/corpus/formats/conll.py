@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from pipeline.corpus.formats.job import Batches, Job, tag_share
-from pipeline.corpus.sentence import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS, Sentence, Tokens, quote
+from pipeline.corpus.sentence import (
+    MAX_RECORD_CHARACTERS,
+    MAX_SENTENCE_TOKENS,
+    MAX_TOKEN_CHARACTERS,
+    Sentence,
+    Tokens,
+    quote,
+)
 
 DOCUMENT_START = "-DOCSTART-"
 
@@ -51,12 +58,15 @@ def read_conll(job: Job) -> Batches:
         batch: list[Sentence] = []
         for paragraph in paragraphs:
             line += layout.read(paragraph, line, batch) + 1
-        if (held := rest.count("\n")) > MAX_SENTENCE_TOKENS or len(rest) > 50 * MAX_SENTENCE_TOKENS:
+        if (held := rest.count("\n")) > MAX_SENTENCE_TOKENS or len(rest) > MAX_RECORD_CHARACTERS:
             # No blank line in sight: keep back only the last sentence, which the next block may continue.
             run: list[Sentence] = []
             layout.read(rest[:-1], line, run)
             done = run.pop().line - line if run and run[-1].line_of(-1) == line + held - 1 else held
             batch, line, rest = batch + run, line + done, rest.split("\n", done)[-1]
+            if len(rest) > MAX_RECORD_CHARACTERS:
+                problem = f"the sentence that starts here has more than {MAX_RECORD_CHARACTERS:,} characters"
+                raise job.error(line, f"{problem}; are sentence breaks missing?")
         yield batch
     batch = []
     layout.read(rest[:-1], line, batch)

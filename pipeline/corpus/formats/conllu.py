@@ -61,7 +61,7 @@ def _label_cell(job: Job) -> Cell:
     wanted = job.options.label_column
     rows = [line.split("\t") for line in job.source.head if _ROW.fullmatch(line)]
     if wanted is None:
-        cells = [itemgetter(3), itemgetter(4), _attribute(SPAN_KEY)]
+        cells: list[Cell] = [itemgetter(3), itemgetter(4), _attribute(SPAN_KEY)]
         return next((cell for cell in cells if any(cell(row) != UNKNOWN for row in rows)), cells[0])
     if name_key(str(wanted)) not in map(name_key, FIELDS):
         cell = _attribute(str(wanted))

@@ -1,7 +1,8 @@
 """Which format a file is in, by its content first and its name second."""
 
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pipeline.corpus.formats.conll import read_conll, sample_rows, usual_width
 from pipeline.corpus.formats.conllu import is_conllu, read_conllu
@@ -9,6 +10,7 @@ from pipeline.corpus.formats.inline import is_inline, read_inline
 from pipeline.corpus.formats.job import Batches, Job, tag_share
 from pipeline.corpus.formats.records import is_json, read_records
 from pipeline.corpus.formats.table import find_header, read_table
+from pipeline.corpus.schemes import SPAN_LABEL
 from pipeline.corpus.text import split_chunks
 
 _COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
@@ -61,8 +63,8 @@ def _has_header(job: Job) -> bool:
 
 
 def _has_tags(rows: list[list[str]]) -> bool:
-    """Whether a file that is named as another format is plainly a token and a tag to a line."""
-    return bool(rows) and all(len(row) == 2 for row in rows) and tag_share(row[1] for row in rows) > 0.9
+    """Whether a file that is named as another format is empty, or plainly a token and a tag to a line."""
+    return not rows or (all(len(row) == 2 for row in rows) and tag_share(row[1] for row in rows) > 0.9)
 
 
 def _is_columns(job: Job) -> bool:
@@ -71,21 +73,36 @@ def _is_columns(job: Job) -> bool:
     width = usual_width(rows)
     regular = [row for row in rows if len(row) == width]
     columns = list(zip(*regular, strict=True))
-    if 2 * len(regular) < len(rows) or not rows:
+    if not rows or 2 * len(regular) < len(rows):
         return not rows
     if separator == "\t":
         return all(sum(cell.count(" ") for cell in column) < 2 * len(column) for column in columns)
-    if width == 1 and len(rows) > 1:
+    if width == 1:
         # Lines of Chinese, or of one word and its full stop, have no spaces either.
-        return 2 * sum(
-            len(word) > 20 or (len(word) > 1 and word[-1] in ".?!。") for word in columns[0]
-        ) < len(rows)
-    if len(rows) == 1:
-        return tag_share(columns[-1]) == 1 and (
-            job.labelled or columns[-1][0] == "O" or "-" in columns[-1][0]
-        )
-    words = [cell for cell in columns[-1] if any(map(str.isalnum, cell))]
-    repeats = len(regular) > 0.9 * len(rows) and 0 < 2 * len(set(words)) <= len(words)
+        sentences = sum(len(word) > 20 or bool(re.search(r".[.?!。]$", word)) for word in columns[0])
+        return len(rows) > 1 and 2 * sentences < len(rows)
+    is_even = len(regular) > 0.9 * len(rows)
     if job.labelled:
-        return repeats or (width == 2 and len(regular) == len(rows)) or max(map(tag_share, columns)) > 0.5
-    return (repeats and len({row[0] for row in rows}) > len(set(words))) or tag_share(columns[-1]) > 0.5
+        is_two_wide = is_even and width == 2
+        return is_two_wide or max(map(tag_share, columns)) > 0.5 or (is_even and _repeats(columns[-1]))
+    if 2 * sum(label in ("O", "_") or bool(SPAN_LABEL.fullmatch(label)) for label in columns[-1]) > len(
+        regular
+    ):
+        return True
+    # Taking text for columns would lose words, so other tags need more to show for them.
+    has_breaks = "\n\n" in "\n".join(map(str.strip, job.source.head)).strip()
+    if tag_share(columns[-1]) > 0.5 > tag_share(columns[0]):
+        return len(rows) > 1 and (width == 2 or has_breaks or tag_share(columns[1]) > 0.5)
+    return (
+        is_even
+        and has_breaks
+        and width == 2
+        and _repeats(columns[1])
+        and len(set(columns[0])) > len(set(columns[1]))
+    )
+
+
+def _repeats(column: Sequence[str]) -> bool:
+    """Whether a column draws on a small set, as tags do in any script."""
+    words = [cell for cell in column if any(map(str.isalnum, cell))]
+    return 0 < 4 * len(set(words)) <= len(words)

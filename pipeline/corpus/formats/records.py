@@ -56,7 +56,7 @@ class _Records:
 
     def _read(self, record: Record) -> list[Sentence]:
         token_key = self._chosen(record, self.job.options.token_column)
-        tokens = record[token_key] if token_key else record.get("tokens", record.get("words"))
+        tokens: Any = record[token_key] if token_key else record.get("tokens", record.get("words"))
         is_list = isinstance(tokens, list) and not any(isinstance(token, dict) for token in tokens[:1])
         if is_list and not self.job.labelled:
             return self._from_lists(record, tokens, None)

@@ -82,7 +82,15 @@ def span_values(results: Any) -> list[Any]:
         isinstance(results, list) and all(isinstance(result, dict) for result in results),
         f"expected a list of results but found {quote(results)}",
     )
-    return [result.get("value") for result in results if result.get("type", "labels") == "labels"]
+    return [result.get("value") for result in results if _marks_span(result)]
+
+
+def _marks_span(result: dict[str, Any]) -> bool:
+    """Choices, comments and relations are passed over. Anything like a span is read, or else refused."""
+    value = result.get("value")
+    keys = value if isinstance(value, dict) else {}
+    is_like_span = any(key.endswith("labels") for key in keys) or {"start", "taxonomy"} <= keys.keys()
+    return is_like_span or result.get("type") == "labels"
 
 
 def label_studio_spans(text: str, results: Any, repairs: Counter[str] | None = None) -> list[Span]:

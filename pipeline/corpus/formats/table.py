@@ -13,7 +13,7 @@ from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote, wit
 
 # The names that a column may go by. A later pattern counts only if no column fits an earlier one.
 _TOKEN = ("(token|word|form|wordform)s?", "text|term|tokentext")
-_LABEL = ("(ner|ne|bio|iob2?|entity)?(tag|label)s?|ner|ne|bio|iob2?|entity", "u?pos(tags?)?", "xpos")
+_LABEL = ("(ner|ne|bio|iob2?|entity)?(tag|label)s?|ner|bio|iob2?|entity", "u?pos(tags?)?", "xpos")
 _SENTENCE = ("(sentence|sent|s)(id|idx|index|no|num|number|nr)", "sentence|sent", "id")
 _DOCUMENT = re.compile("(doc|document|article|file)(id|no|name)?")
 _FEATURE = re.compile("[ux]?pos(tags?)?|chunk(tags?)?|lemma")
@@ -42,9 +42,9 @@ def find_header(job: Job) -> Header | None:
     for header in _candidates(job):
         keys = list(map(name_key, header.names))
         known = [key for key in keys if _KNOWN.fullmatch(key) or (key in chosen and not key.isdigit())]
-        # A word of a CoNLL file can be a column's name, and so can its tag: "word POS", "text NE".
-        is_sure = header.delimiter != " " or len(known) == len(keys)
-        if len(set(known)) > 1 and is_sure and any(re.fullmatch(token, key) for key in known):
+        needed = 2 if any(re.fullmatch(token, key) for key in known) else 3
+        # Running text can hold such names too, so between spaces every word must be one.
+        if len(set(known)) >= max(needed, len(keys) if header.delimiter == " " else 0):
             return header
     return None
 
@@ -153,6 +153,8 @@ class _Table:
             else:
                 self._check(row, number)
                 id = tuple([row[i] or before for i, before in zip(id_columns, current, strict=True)])
+                if id and not id[-1]:
+                    raise self.job.error(number, "the first row of a sentence needs its sentence id")
                 if id != current:
                     if (
                         id in seen and len(id[-1]) < 20
