@@ -25,7 +25,7 @@ _FEATURES = {"Word": brill.Word, "Pos": brill.Pos}
 
 
 class _Guesses:
-    """NLTK's initial tagger, for sentences that are tagged already, in the order that it will ask for them."""
+    """NLTK's initial tagger, for sentences tagged already, in the order that it will ask for them."""
 
     def __init__(self, sentences: Sequence[Tagged]) -> None:
         self._sentences = iter(sentences)

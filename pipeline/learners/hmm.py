@@ -137,7 +137,7 @@ class HMMTagger(CountingTagger):
         self._totals += np.bincount(labels, amounts, len(self.labels))
 
     def _steps(self, attributes: np.ndarray) -> list[np.ndarray]:
-        """Return keys for ever narrower classes of each word: any word, its shape, and each suffix with that."""
+        """Return keys for ever narrower classes of each word: any word, its shape, then each suffix too."""
         steps = [np.full(len(attributes), _ROOT, np.uint64)]
         for name in ("shape", *(f"suffix{n + 1}" for n in range(self.suffix))):
             steps.append(join_keys(steps[-1], attributes[:, ATTRIBUTES.index(name)]))
