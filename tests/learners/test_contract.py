@@ -46,7 +46,9 @@ def trained(make):
 
 
 def test_it_learns(trained):
-    assert trained.predict_many([A[0], B[0], PORT[0]]) == [A[1], B[1], PORT[1]]
+    assert trained.predict_many([A[0], B[0]]) == [A[1], B[1]]
+    if trained.name != "unigram":  # which has one label for Zorvia, whatever stands before it
+        assert trained.predict_one(PORT[0]) == PORT[1]
     assert type(trained) is tagger_class(trained.name)
 
 
