@@ -78,6 +78,7 @@ def measure_curve(
         test_error=standard_error(np.concatenate([result.by_sentence for result in each_fold])),
         labelled=len(sentences),
         batch_size=math.ceil(len(sentences) / BATCHES),
+        log_fit_from=sizes[-1] // BATCHES,
         retrain_rate=retrain_rate,
         update_rate=update_rate,
         by_type=_by_type(trained_on, scores, each_fold),

@@ -1,5 +1,6 @@
 """Learning curves from a table of scores: an experiment's steps, or any tagger's sizes and scores."""
 
+import numpy as np
 import pandas as pd
 
 from pipeline.forecast import Points
@@ -36,6 +37,7 @@ def _points(rows: pd.DataFrame, all_regimes: pd.DataFrame) -> Points:
         tokens_per_sentence=tokens and tokens / size,
         test_error=_mean(last, "test_error"),
         batch_size=_batch_size(rows),
+        log_fit_from=min(_steps(rows), default=0),
         retrain_rate=retrain_seconds and retrain_seconds / retrained["sentences_seen"].iloc[0],
         update_rate=_update_rate(all_regimes[all_regimes["regime"] == "online"]),
         by_type={name: _type_points(rows, name) for name in types},
@@ -49,13 +51,16 @@ def _type_points(rows: pd.DataFrame, name: str) -> Points:
     return Points(sizes, scores, "F1", support=None if support is None else round(support))
 
 
-def _batch_size(rows: pd.DataFrame) -> int | None:
+def _steps(rows: pd.DataFrame) -> list[int]:
+    """Return the sizes at an experiment's steps. Its extra points, as step 0, are not among them."""
+    return sorted(set(rows.loc[rows["step"] > 0, "sentences_seen"].tolist())) if "step" in rows else []
+
+
+def _batch_size(rows: pd.DataFrame) -> int:
     """Return the usual step of an experiment, or else the last step of the curve."""
-    if "step" in rows and (rows["step"] > 0).any():
-        sizes = rows.loc[rows["step"] > 0, "sentences_seen"].drop_duplicates().sort_values()
-        return round(sizes.diff().fillna(sizes).median())
-    sizes = rows["sentences_seen"].drop_duplicates().sort_values()
-    return round(sizes.diff().fillna(sizes).iloc[-1])
+    if steps := _steps(rows):
+        return round(np.median(np.diff([0, *steps])))
+    return int(np.diff([0, *np.unique(rows["sentences_seen"])])[-1])
 
 
 def _update_rate(online: pd.DataFrame) -> float | None:

@@ -2,42 +2,48 @@
 
 With N the largest size measured, every curve has the form
 
-    score(n) = level + gain * (1 - ((n + shift) / (N + shift)) ** -exponent)
+    score(n) = level + gain * (1 - (n / N) ** -exponent)
 
-so it passes through `level` at N and tends to the ceiling `level + gain`. That is a power law with a
-ceiling; where the ceiling is a perfect score, it is a plain power law on the error; and a shift gives
-either of them a slow start. Given the shift, the exponent and the size of the noise, the model is linear in
-level and gain, which integrate out. So the posterior is a grid, with no optimiser to fail.
+so it passes through `level` at N and tends to `level + gain`. In one family that limit is a ceiling
+anywhere below a perfect score; in the other it is a perfect score, and the error is a plain power law.
+Given the exponent and the size of the noise, both are linear in level and gain, which integrate out.
+So the posterior is a grid of (family, noise, exponent), with no optimiser to fail.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from pipeline.forecast.points import Means
 
-DRAWS = 4_000
-EXPONENTS = np.geomspace(0.04, 3, 600)
-NOISES = np.geomspace(2e-5, 0.2, 24)
+DRAWS = 4_096
+EXPONENTS = np.geomspace(0.03, 3, 100)
+NOISES = np.geomspace(1e-6, 0.3, 32)
+# The share of curves whose noise may be of any size, such as those that were smoothed or computed.
+ANY_NOISE = 0.1
+WIDE_SPREAD = 0.4
+# `Beliefs` describes a curve that stands at this score.
+TYPICAL_SCORE = 0.7
 
 
-@dataclass(frozen=True)
-class Beliefs:
-    """What is assumed of learning curves before one is seen. The backtest chooses among these."""
+class Beliefs(NamedTuple):
+    """What is assumed of a learning curve before it is seen. benchmarks/forecast.py tries other values.
 
-    exponent: float = 0.35
-    exponent_spread: float = 0.5
-    no_ceiling: float = 0.5
-    drift: float = 0.15
-    shifts: tuple[float, ...] = (0, 30, 100)
-    power: float = 1.0
-    nested: float = 0.5
-    bend: float = 0.0
-    noise: float = 0.004
-    luck: float = 1.0
-    beta: float = 1.0
+    A spread is the scale of a heavy-tailed prior on a logarithm, so clear evidence overrules it.
+    """
+
+    exponent: float = 0.25  # of an error with no ceiling
+    steepening: float = 0.5  # that exponent grows as this power of the score
+    spread: float = 0.2
+    ceiling_chance: float = 0.2
+    ceiling_exponent: float = 0.45
+    noise: float = 0.007  # of the last point
+    nested: float = 0.7  # the share of a point's noise that comes from sentences which later points share
+    bend: float = 3.0  # how far real curves stray from either family, against the noise
+    drift: float = 0.18  # the spread of `Curves.pace`
 
 
 @dataclass(frozen=True)
@@ -52,91 +58,116 @@ class Curves:
     level: np.ndarray
     gain: np.ndarray
     exponent: np.ndarray
-    shift: np.ndarray
     pace: np.ndarray
 
     def scores_at(self, sizes: ArrayLike) -> np.ndarray:
         """Return scores of shape (*sizes, curves)."""
         reach = np.asarray(sizes, float)[..., None] / self.largest
-        paced = self.largest * np.where(reach > 1, reach**self.pace, reach)
-        return np.clip(
-            self.level + self.gain * _progress(paced, self.largest, self.exponent, self.shift), 0, 1
-        )
+        exponent = self.exponent * np.where(reach > 1, self.pace, 1)
+        return np.clip(self.level + self.gain * (1 - reach**-exponent), 0, 1)
 
     def sizes_for(self, target: float) -> np.ndarray:
         """Return the size at which each curve meets `target`: infinity if it never does."""
-        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-            left = np.maximum(1 - (target - self.level) / self.gain, 0)
-            paced = (self.largest + self.shift) * left ** (-1 / self.exponent) - self.shift
-            reach = np.maximum(paced, 0) / self.largest
-            return self.largest * np.where(reach > 1, reach ** (1 / self.pace), reach)
+        exponent = self.exponent * np.where(target > self.level, self.pace, 1)
+        with np.errstate(divide="ignore", over="ignore"):
+            return self.largest * np.maximum(1 - (target - self.level) / self.gain, 0) ** (-1 / exponent)
 
 
-def _progress(sizes, largest, exponent, shift):
-    return 1 - ((sizes + shift) / (largest + shift)) ** -exponent
+def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
+    """Draw curves from the posterior. `test_error` moves each one as a whole, as a test set's luck does."""
+    fits = _refined_fits(means, _whitener(means, beliefs))
+    gain_error = NOISES[:, None] / np.sqrt(fits.gain_precision)
+    below = log_ndtr(-fits.gain / gain_error)
+    headroom = (fits.most_gain - fits.gain) / gain_error
+    # The log of the chance that the gain lies between nothing and a perfect score.
+    within = log_ndtr(headroom) + np.log(-np.expm1(np.minimum(below - log_ndtr(headroom), -1e-12)))
+    with_ceiling = within + np.log(np.sqrt(2 * np.pi) * gain_error / fits.most_gain)
+    log_likelihood = -(len(means.sizes) - 1) * np.log(NOISES[:, None]) - fits.misfit / (2 * NOISES[:, None] ** 2)
+    log_posterior = np.stack([with_ceiling, -(headroom**2) / 2]) + log_likelihood
+    log_posterior += _log_prior(fits.exponents, means.scores[-1], beliefs)
+
+    for_cell, for_gain, for_level, for_pace = _uniforms()
+    cumulative = np.cumsum(np.exp(log_posterior - log_posterior.max()))
+    cells = np.searchsorted(cumulative, for_cell * cumulative[-1])
+    no_ceiling, i, j = np.unravel_index(cells, log_posterior.shape)
+    truncated = ndtri_exp(np.logaddexp(below[i, j], within[i, j] + np.log(for_gain)))
+    gain = np.where(no_ceiling, np.inf, fits.gain[j] + gain_error[i, j] * truncated).clip(1e-12, fits.most_gain[j])
+    # The level is uncertain, and the run that is being forecast will have noise of its own.
+    level_error = np.hypot(NOISES[i] * np.sqrt(fits.level_variance + 1), test_error)
+    level = fits.mean_score - fits.mean_progress[j] * gain + level_error * ndtri(for_level)
+    return Curves(means.sizes[-1], level, gain, fits.exponents[j], np.exp(beliefs.drift * ndtri(for_pace)))
 
 
-def _whitener(means, b):
-    sizes, _, runs = means
-    variance = (sizes[-1] / sizes) ** b.power
-    d = np.log(sizes[-1] / sizes)
-    lo = np.minimum.outer(d, d)
-    hi = np.maximum.outer(d, d)
-    covariance = b.nested * np.minimum.outer(variance, variance) + (1 - b.nested) * np.diag(
-        variance * runs[-1] / runs
-    )
-    covariance += b.bend * lo**2 * (3 * hi - lo) / 6
+def level_curves(means: Means, test_error: float) -> Curves:
+    """Return curves that stay at the last score, give or take the scatter, for points that do not rise."""
+    level = means.scores[-1] + np.hypot(means.scores.std(ddof=1), test_error) * ndtri(_uniforms()[0])
+    return Curves(means.sizes[-1], level, np.zeros(DRAWS), np.ones(DRAWS), np.ones(DRAWS))
+
+
+class _Fits:
+    """For each exponent, the least-squares line of score on progress, `1 - (n / N) ** -exponent`."""
+
+    def __init__(self, means: Means, whitener: np.ndarray, exponents: np.ndarray) -> None:
+        ones, scores = whitener.sum(axis=1), whitener @ means.scores
+        progress = whitener @ (1 - (means.sizes[:, None] / means.sizes[-1]) ** -exponents)
+        self.exponents = exponents
+        self.level_variance = 1 / (ones @ ones)
+        self.mean_score = ones @ scores * self.level_variance
+        self.mean_progress = ones @ progress * self.level_variance
+        scores, progress = scores - ones * self.mean_score, progress - np.outer(ones, self.mean_progress)
+        self.gain_precision = np.square(progress).sum(axis=0)
+        self.gain = scores @ progress / self.gain_precision
+        self.misfit = np.square(scores[:, None] - progress * self.gain).sum(axis=0)
+        self.most_gain = np.maximum((1 - self.mean_score) / np.maximum(1 - self.mean_progress, 1e-3), 1e-9)
+
+
+def _refined_fits(means: Means, whitener: np.ndarray) -> _Fits:
+    """Zoom in on each family's best exponent, since smooth points pin it down between those of the grid."""
+    fits = _Fits(means, whitener, EXPONENTS)
+    for _ in range(5):
+        no_ceiling_misfit = fits.misfit + fits.gain_precision * (fits.most_gain - fits.gain) ** 2
+        best = np.clip([fits.misfit.argmin(), no_ceiling_misfit.argmin()], 1, len(fits.exponents) - 2)
+        closer = np.linspace(fits.exponents[best - 1], fits.exponents[best + 1], 12)
+        fits = _Fits(means, whitener, np.union1d(fits.exponents, closer))
+    return fits
+
+
+def _whitener(means: Means, beliefs: Beliefs) -> np.ndarray:
+    """Return the matrix that makes the points' errors independent, each with the last one's variance.
+
+    Noise falls as 1 / n, and nested training sets share theirs. A formula's misfit is a slope that
+    wanders: it grows with the distance from the last point, so that early points count for little.
+    """
+    variance = means.sizes[-1] / means.sizes
+    shared = np.minimum.outer(variance, variance)
+    own = np.diag(variance * means.runs[-1] / means.runs)
+    near, far = np.log(shared), np.log(np.maximum.outer(variance, variance))
+    misfit = near**2 * (3 * far - near) / 6
+    covariance = beliefs.nested * shared + (1 - beliefs.nested) * own + beliefs.bend * misfit
     return np.linalg.inv(np.linalg.cholesky(covariance))
 
 
-def fit_curves(means: Means, test_error: float = 0.0, beliefs: Beliefs = Beliefs()) -> Curves:
-    b = beliefs
-    sizes, scores, runs = means
-    exponent, shift = (axis.ravel() for axis in np.meshgrid(EXPONENTS, b.shifts))
-    whiten = _whitener(means, b)
-    one, y = whiten.sum(axis=1), whiten @ scores
-    x = whiten @ _progress(sizes[:, None], sizes[-1], exponent, shift)
-    y_mean, x_mean = one @ y / (one @ one), one @ x / (one @ one)
-    y, x = y - one * y_mean, x - np.outer(one, x_mean)
-    xx = (x * x).sum(axis=0)
-    gain = y @ x / xx
-    misfit = ((y[:, None] - x * gain) ** 2).sum(axis=0)
-    most = np.maximum((1 - y_mean) / np.maximum(1 - x_mean, 1e-3), 1e-9)
-    noise = NOISES[:, None]
-    sd = noise / np.sqrt(xx)
-    low, high = -gain / sd, (most - gain) / sd
-    a, z = log_ndtr(low), log_ndtr(high)
-    mass = z + np.log1p(-np.exp(np.minimum(a - z, -1e-12)))
-    shared = -(len(sizes) - 1) * np.log(noise) - misfit / (2 * noise**2)
-    shared = shared - 0.5 * (np.log(exponent / b.exponent) / b.exponent_spread) ** 2
-    shared = shared - np.log1p((np.log(noise / b.noise) / 0.7) ** 2)
-    share = np.clip(gain / most, 0.05, 1)
-    log_weight = np.stack(
+def _log_prior(exponents: np.ndarray, score: float, beliefs: Beliefs) -> np.ndarray:
+    """Return the log of the prior mass of each (family, noise, exponent)."""
+    usual_exponent = beliefs.exponent * (max(score, 0.1) / TYPICAL_SCORE) ** beliefs.steepening
+    usual_noise = beliefs.noise * np.sqrt((1.01 - score) / (1.01 - TYPICAL_SCORE))
+    by_family = np.stack(
         [
-            shared
-            + np.log1p(-b.no_ceiling)
-            + np.log(sd * np.sqrt(2 * np.pi) / most)
-            + mass
-            + np.log(b.beta * share ** (b.beta - 1)),
-            shared + np.log(b.no_ceiling) - high**2 / 2,
+            beliefs.ceiling_chance * _around(beliefs.ceiling_exponent, WIDE_SPREAD, exponents),
+            (1 - beliefs.ceiling_chance) * _around(usual_exponent, beliefs.spread, exponents),
         ]
     )
-    total = np.cumsum(np.exp(log_weight - log_weight.max()))
-    free, i, j = np.unravel_index(
-        np.searchsorted(total, (np.arange(DRAWS) + 0.5) / DRAWS * total[-1]), log_weight.shape
-    )
-    rng = np.random.default_rng(0)
-    u = ndtri_exp(np.logaddexp(a[i, j], mass[i, j] + np.log(rng.random(DRAWS))))
-    drawn = np.where(free, most[j], np.clip(gain[j] + sd[i, j] * u, 1e-12, most[j]))
-    spread = np.sqrt(NOISES[i] ** 2 * (1 / (one @ one) + b.luck) + test_error**2)
-    level = y_mean - x_mean[j] * drawn + spread * rng.standard_normal(DRAWS)
-    return Curves(
-        sizes[-1], level, drawn, exponent[j], shift[j], np.exp(b.drift * rng.standard_normal(DRAWS))
-    )
+    by_noise = (1 - ANY_NOISE) * _around(usual_noise, WIDE_SPREAD, NOISES) + ANY_NOISE / len(NOISES)
+    return np.log(by_family[:, None, :] * by_noise[:, None])
 
 
-def level_curves(means: Means, test_error: float = 0.0) -> Curves:
-    """Return curves that stay at the last score, give or take the scatter, for points that do not rise."""
-    spread = np.hypot(means.scores.std(ddof=1), test_error)
-    level = means.scores[-1] + spread * np.random.default_rng(0).standard_normal(DRAWS)
-    return Curves(means.sizes[-1], level, *np.outer([0, 1, 0, 1], np.ones(DRAWS)))
+def _around(centre: float, spread: float, grid: np.ndarray) -> np.ndarray:
+    """Return the mass that Student's t, with 4 degrees of freedom, gives to each logarithm of `grid`."""
+    mass = (4 + (np.log(grid / centre) / spread) ** 2) ** -2.5 * (np.gradient(np.log(grid)) + 1e-15)
+    return mass / mass.sum()
+
+
+def _uniforms() -> np.ndarray:
+    """Return four rows that fill the unit cube far more evenly than random numbers, and never change."""
+    steps = np.array([1 / DRAWS, np.sqrt(2), np.sqrt(3), (1 + np.sqrt(5)) / 2])
+    return np.outer(steps, np.arange(DRAWS) + 0.5) % 1

@@ -14,7 +14,7 @@ Trend = Literal["rising", "flat", "falling", "too-few-points"]
 FEWEST_SIZES = 3
 MOST_SENTENCES = 1e12
 # A trend must stand out from the scatter, and change this share of the error that is left.
-LEAST_STANDARD_ERRORS, LEAST_SHARE = 1.4, 0.02
+LEAST_STANDARD_ERRORS, LEAST_SHARE = 1.0, 0.02
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ def fit_log(points: Points) -> LogFit | None:
     """Return the least-squares line, or None for fewer than two sizes."""
     if len(points.means.sizes) < 2:
         return None
-    x, y = np.log(points.sentences), np.asarray(points.scores)
+    used = np.asarray(points.sentences) >= min(points.log_fit_from, points.means.sizes[-2])
+    x, y = np.log(np.asarray(points.sentences, float)[used]), np.asarray(points.scores)[used]
     slope = (x - x.mean()) @ (y - y.mean()) / np.square(x - x.mean()).sum()
     return LogFit(float(y.mean() - slope * x.mean()), float(slope))
 

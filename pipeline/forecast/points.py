@@ -34,6 +34,8 @@ class Points:
     # The sentences in hand, if they are more than the largest size that was trained on.
     labelled: int | None = None
     batch_size: int | None = None
+    # Smaller sizes than this were measured for the bounded curves. They would only handicap the log fit.
+    log_fit_from: float = 0
     # Seconds for each sentence learnt, by a fresh tagger and by one that continues.
     retrain_rate: float | None = None
     update_rate: float | None = None
@@ -68,7 +70,8 @@ class Points:
     def up_to(self, size: float) -> "Points":
         """Return the bare points that had been measured by `size`."""
         early = np.asarray(self.sentences) <= size
-        return Points(np.asarray(self.sentences)[early].tolist(), np.asarray(self.scores)[early].tolist())
+        sizes, scores = np.array([self.sentences, self.scores])[:, early].tolist()
+        return Points(sizes, scores, log_fit_from=self.log_fit_from * size / self.largest)
 
 
 def parse_target(target: str | float) -> float:

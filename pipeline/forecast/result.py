@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -62,7 +62,7 @@ class Forecast:
     at: int = 0
     batch_size: int | None = None
     cost_per_sentence: float | None = None
-    beliefs: Beliefs = Beliefs()
+    beliefs: Beliefs = field(default_factory=Beliefs)
 
     @cached_property
     def log_fit(self) -> LogFit | None:
@@ -242,7 +242,7 @@ class Forecast:
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
-        return {name: _plain(field) for name, field in value._asdict().items()}
+        return {name: _plain(part) for name, part in value._asdict().items()}
     return value
 
 
