@@ -111,10 +111,8 @@ def _show_summary(findings: "Findings") -> None:
         show(f"\n{answer.question}")
         for statement in answer.statements:
             show(textwrap.fill(statement, width, initial_indent="- ", subsequent_indent="  "))
-    summary = tables.summary(findings)
-    narrow = [0, 1, 2, -4, -3, -2, -1]  # to fit 80 columns
-    header, *rows = ([row[i] for i in narrow] for row in (summary.header, *summary.rows))
-    show_table("", header, rows, left=summary.left)
+    summary = tables.summary(findings, brief=True)
+    show_table("", summary.header, summary.rows, left=summary.left)
     for note in font_notes(findings):
         say(f"note: {note}")
     show(f"\nReport: {findings.results.folder / 'report.html'}")

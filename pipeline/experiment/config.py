@@ -134,13 +134,14 @@ class Goal:
 @dataclass(frozen=True, config=STRICT)
 class Experiment:
     name: Name
+    note: str | None = None
     data: Data = Field(default_factory=Data)
     stream: Stream = Field(default_factory=Stream)
     learners: Annotated[
         list[Annotated[Learner, BeforeValidator(_learner)]], Field(min_length=1), BeforeValidator(_words)
     ] = Field(default="crf", validate_default=True)  # type: ignore[assignment]
     regimes: Annotated[Several[Literal["online", "batch"]], BeforeValidator(_words)] = Field(
-        default_factory=lambda: ["online", "batch"]  # type: ignore[arg-type]
+        default_factory=lambda: ["online", "batch"]
     )
     seeds: Annotated[Several[Seed], BeforeValidator(_seeds)] = Field(default_factory=lambda: [0])
     forecast: Goal = Field(default_factory=Goal)

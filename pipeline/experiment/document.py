@@ -22,6 +22,11 @@ class _Loader(yaml.SafeLoader):
         first: [(tag, pattern) for tag, pattern in rules if tag.endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+    yaml_constructors = {  # noqa: RUF012
+        tag: make
+        for tag, make in yaml.SafeLoader.yaml_constructors.items()
+        if tag is None or tag.endswith((":null", ":str", ":seq", ":map"))
+    }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
@@ -41,12 +46,14 @@ class Document:
         try:
             loader = _Loader(text)
             self._root = loader.get_single_node()
-            self.content = self._root and loader.construct_document(self._root)
+            self.content: Any = self._root and loader.construct_document(self._root)
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise error_at(path, line, "this is not UTF-8 text: it holds a control character") from None
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
+        except RecursionError:
+            raise error_at(path, None, "this is nested too deeply to be an experiment") from None
 
     def error(self, place: Place, problem: str) -> StreamtagError:
         """Return an error on the line of the setting at `place`, or of as much of that path as exists."""

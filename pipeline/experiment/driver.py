@@ -89,7 +89,7 @@ class Driver:
             test=Corpus(data.test),
             has_spans=data.has_spans,
             threads=self.experiment.threads,
-            continues=continues,
+            watches_drift=continues and step.order == "file",  # a shuffled stream cannot drift
             is_last=is_last,
             returns_tagger=self.experiment.keep_models if is_last else step.regime == "online",
             held_out=data.held_out[: max(step.number, 0)],

@@ -165,7 +165,8 @@ class Findings:
         sizes, total = np.array(self.results.data["sizes"]), self.results.data["parts"]["train"]["sentences"]
         # Both orders start with the same batch and end with the same corpus: only between can they differ.
         between = [i for i in range(1, len(sizes)) if sizes[i] < total]
-        steps = {min(between, key=lambda i: abs(sizes[i] / total - s)) for s in SAVING_SHARES if between}
+        shares = [share for share in SAVING_SHARES if share <= sizes[-1] / total] or SAVING_SHARES[:1]
+        steps = {min(between, key=lambda i: abs(sizes[i] / total - share)) for share in shares if between}
         savings = []
         for active in self.all_runs:
             if active.order == "active" and (random := self.find(active.learner, active.regime)):

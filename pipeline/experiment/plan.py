@@ -38,7 +38,7 @@ def plan_steps(experiment: Experiment, sizes: list[int]) -> list[Step]:
     orders = [stream.fixed_order, *["active"] * (stream.order == "active")]
     wants_extras = experiment.forecast.extra_points and len(sizes) in SHORT_STREAM
     extras = [-k for k in range(HALVINGS, 0, -1) if wants_extras and sizes[0] >> k >= SMALLEST_EXTRA]
-    steps = []
+    steps: list[tuple[str, str, str, int, int]] = []
     for learner in experiment.learners:
         regimes = experiment.regimes if learner.can_continue else ["batch"]
         steps += product([learner.name], regimes, orders, seeds, range(1, len(sizes) + 1))

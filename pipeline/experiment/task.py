@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 import pipeline
 from pipeline.corpus import Corpus
 from pipeline.errors import require
+from pipeline.experiment.active import choose
 from pipeline.learners import Tagger
 from pipeline.scoring import Scores, Tally, paired_bootstrap, score
 
@@ -41,8 +42,8 @@ class Task:
     test: Corpus
     has_spans: bool
     threads: int
-    # Whether the tagger has learnt before, and so can be tested on the batch before it learns that too.
-    continues: bool
+    # Whether to score the batch before learning it, which is how drift shows.
+    watches_drift: bool
     is_last: bool
     returns_tagger: bool
     # Test sentences, by index: those held out of each batch so far, and those that the report shows.
@@ -62,13 +63,11 @@ class Task:
                 _warmed.add(self.learner)
             record = self._learn() | self._evaluate() | {"machine": machine()}
             if self.to_choose:
-                from pipeline.experiment.active import choose
-
                 record["chosen"] = choose(self.tagger, self.pool, self.to_choose)
         return record, self.tagger if self.returns_tagger else None
 
     def _learn(self) -> Record:
-        before = self._score(self.batch) if self.continues else None
+        before = self._score(self.batch) if self.watches_drift else None
         tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
         start = time.perf_counter()
         self.tagger.learn_many(tokens, labels, dev=dev)

@@ -14,7 +14,6 @@ NAMED = 3
 
 
 def answers(findings: Findings) -> list[Answer]:
-    named = findings.ranking[:NAMED]
     able = [run for run in findings.ranking if run.regime == "online"][:NAMED]
     contests = [contest for contest in findings.contests if contest.online in able]
     target = findings.results.settings["forecast"]["target"]
@@ -23,16 +22,14 @@ def answers(findings: Findings) -> list[Answer]:
             *(_closeness(contest, findings.metric) for contest in contests),
             *_batch_only(findings),
         ],
-        "How much training time did it save?": [_time_saved(contest) for contest in contests],
-        "Which learner scored best?" if len(named) > 1 else "How well did it score?": _best(findings),
-        "How much data does the target need?" if target else "What would more data buy?": [
-            _data_needed(findings, run) for run in named if target or findings.results.n_steps > 2
-        ],
+        "How much training time did it save?": [_time_saved(contest, findings) for contest in contests],
         "How much labelling did active selection save?": _labelling_saved(findings),
         "Were earlier batches forgotten?": [_forgetting(run) for run in able if findings.has_retention],
-        "Did the data drift?": [
-            _drift(run) for run in able if run.drifts or (run.arrivals and run.order == "file")
-        ],
+        "Did the data drift?": [_drift(run) for run in able if run.arrivals],
+        "How much data does the target need?" if target else "What would more data buy?": _data(findings),
+        "Which learner scored best?" if len(findings.learners) > 1 else "How well did it score?": _best(
+            findings
+        ),
     }
     return [Answer(question, statements) for question, statements in asked.items() if statements]
 
@@ -61,16 +58,23 @@ def _batch_only(findings: Findings) -> list[str]:
     return [f"{listed(names)} cannot continue from earlier batches, and so ran in the batch regime only."]
 
 
-def _time_saved(contest: Contest) -> str:
+def _time_saved(contest: Contest, findings: Findings) -> str:
     online, batch, _ = contest
     saved = 1 - online.total_seconds / batch.total_seconds
     change = f"{saved:.0%} less" if saved > 0 else f"{-saved:.0%} more"
     last = [seconds(run.last("train_seconds")) for run in (online, batch)]
-    return (
+    words = (
         f"{online.learner}: online took {seconds(online.total_seconds)} in all against "
         f"{seconds(batch.total_seconds)} for retraining at every step, {change}. "
         f"The last update took {last[0]} and the last retraining {last[1]}."
     )
+    forecast = findings.forecasts[online]
+    if forecast.status == "reachable" and forecast.update_seconds and forecast.retrain_seconds:
+        words += (
+            f" At the {roughly(forecast.planned)} sentences that the target needs, expect "
+            f"{seconds(forecast.update_seconds)} against {seconds(forecast.retrain_seconds)}."
+        )
+    return words
 
 
 def _best(findings: Findings) -> list[str]:
@@ -79,12 +83,22 @@ def _best(findings: Findings) -> list[str]:
     took = f"after {seconds(first.final_model_seconds)} of training"
     if not others:
         return [] if findings.contests else [f"{first.label}: {score} on test, {took}."]
-    return [f"{first.learner} ({first.regime}) led on dev, and has {score} on test {took}."] + [
+    return [f"{first.learner} led on dev. Its {first.regime} tagger has {score} on test, {took}."] + [
         f"Against {run.learner} ({run.regime}), which has {points(run.last('score'))} after "
         f"{seconds(run.final_model_seconds)}, the gap is "
         f"{_verdict(first.minus(run), 'it is ahead', 'it is behind')}."
         for run in others[: NAMED - 1]
     ]
+
+
+def _data(findings: Findings) -> list[str]:
+    is_shuffled = findings.runs[0].order == "shuffled"
+    if not (
+        findings.results.settings["forecast"]["target"] or (is_shuffled and findings.results.n_steps > 2)
+    ):
+        return []
+    caution = "The batches came in file order, so the curve also reflects what each happens to hold."
+    return [_data_needed(findings, run) for run in findings.ranking[:NAMED]] + [caution] * (not is_shuffled)
 
 
 def _data_needed(findings: Findings, run: Run) -> str:

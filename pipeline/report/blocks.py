@@ -22,6 +22,11 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Answer:
     question: str
     statements: Sequence[str]
@@ -75,7 +80,7 @@ class Example:
         return cls(pieces(units(gold), units(predicted)), pieces(units(predicted), units(gold)))
 
 
-Block = Paragraph | Answer | Table | Plot | Example
+Block = Paragraph | Bullets | Answer | Table | Plot | Example
 
 
 class Section(NamedTuple):

@@ -14,6 +14,7 @@ from pipeline.report.style import INK, legible, log_scale
 
 MOST_TYPES = 35
 MOST_CONFUSED = 20
+LEAST_RANGE = 5  # points: a shorter axis would make noise look like a lead
 # Where a point's name may go, in order of preference: its offset in points, and its alignment.
 _PLACES = [
     ((side * 7, rise), "left" if side > 0 else "right") for rise in (0, 9, -9, 18, -18) for side in (1, -1)
@@ -21,18 +22,19 @@ _PLACES = [
 
 
 def score_against_time(findings: Findings, figure: Figure) -> None:
-    axes, named = figure.subplots(), {}
+    axes = figure.subplots()
+    named: dict[str, tuple[float, float]] = {}
     for run in findings.runs:
         spot = run.total_seconds, 100 * run.last("score")
         if twin := named.get(run.learner):
             axes.plot(*zip(twin, spot, strict=True), color=look(findings, run)["color"], lw=0.8, alpha=0.5)
-        axes.plot(*spot, **look(findings, run) | {"markersize": 7, "zorder": 3})
+        axes.plot(*spot, **look(findings, run, markersize=7, zorder=3))
         named[run.learner] = spot
-    axes.set(
-        xlabel="training time over the whole stream (seconds)", ylabel=f"test {findings.metric} (points)"
-    )
+    axes.set(xlabel="total training time (seconds)", ylabel=f"test {findings.metric} (points)")
     log_scale(axes.xaxis)
     axes.margins(x=0.18, y=0.1)
+    low, high = axes.get_ylim()
+    axes.set_ylim(min(low, high - LEAST_RANGE), high)
     _name_points(axes, named)
 
 
@@ -56,7 +58,7 @@ def by_type(findings: Findings, runs: list[Run], types: list[str], figure: Figur
     shifts = np.linspace(-0.3, 0.3, len(runs) + 2)[1:-1]
     for run, shift in zip(runs, shifts, strict=True):
         scores = [100 * run.last(f"f1:{name}") for name in types]
-        lines += axes.plot(scores, np.arange(len(types)) + shift, **look(findings, run) | {"linestyle": ""})
+        lines += axes.plot(scores, np.arange(len(types)) + shift, **look(findings, run, linestyle=""))
     names = [f"{legible(name, 24)} ({runs[0].last(f'support:{name}'):,.0f})" for name in types]
     axes.set_yticks(range(len(types)), names)
     axes.set(xlabel="test F1 (points)", ylim=(len(types) - 0.5, -0.5))
@@ -71,8 +73,10 @@ def confusion(run: Run, has_spans: bool, figure: Figure) -> None:
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100, edgecolors="white", linewidth=0.5)
     for (gold, predicted), share in np.ndenumerate(shares):
         if share >= 0.5:
-            style = {"color": "white" if share > 55 else INK, "size": 9 if len(names) < 12 else 7.5}
-            axes.text(predicted + 0.5, gold + 0.5, f"{share:.0f}", ha="center", va="center", **style)
+            colour, size = "white" if share > 55 else INK, 9 if len(names) < 12 else 7.5
+            axes.text(
+                predicted + 0.5, gold + 0.5, f"{share:.0f}", ha="center", va="center", color=colour, size=size
+            )
     centres, labels = np.arange(len(names)) + 0.5, [legible(name, 18) for name in names]
     is_crowded = len(names) * max(map(len, labels)) > 25
     axes.set_xticks(centres, labels, rotation=90 * is_crowded)

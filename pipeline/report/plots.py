@@ -20,7 +20,7 @@ PANELS_IN_A_ROW = 3
 MOST_OVERLAID = 4
 
 
-def look(findings: Findings, run: Run) -> dict[str, Any]:
+def look(findings: Findings, run: Run, **changes: Any) -> dict[str, Any]:
     i = findings.learners.index(run.learner)
     colour, is_online = COLOURS[i % len(COLOURS)], run.regime == "online"
     return {
@@ -30,7 +30,7 @@ def look(findings: Findings, run: Run) -> dict[str, Any]:
         "markerfacecolor": colour if is_online else "white",
         "linestyle": DASHES[run.regime],
         "label": legible(run.label, 50),
-    }
+    } | changes
 
 
 def legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str] = ()) -> None:
@@ -56,7 +56,8 @@ def panels(figure: Figure, titles: Sequence[str], **sharing: Any) -> list[Axes]:
 
 def _count_axis(axes: Axes, label: str = "", ticks: int = 8) -> None:
     axes.xaxis.set(
-        major_locator=MaxNLocator(ticks, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}")
+        major_locator=MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1),
+        major_formatter=StrMethodFormatter("{x:,.0f}"),
     )
     axes.set_xlabel(label)
 
@@ -79,7 +80,8 @@ def _by_learner(findings: Findings, figure: Figure, draw: Callable[[Axes, Run], 
 
 def _regime_legend(figure: Figure, runs: list[Run]) -> None:
     regimes = dict.fromkeys(run.regime for run in runs)
-    legend(figure, [Line2D([], [], color=INK, ls=DASHES[regime]) for regime in regimes], list(regimes))
+    if len(regimes) > 1:
+        legend(figure, [Line2D([], [], color=INK, ls=DASHES[regime]) for regime in regimes], list(regimes))
 
 
 def scores(findings: Findings, figure: Figure) -> None:
@@ -137,18 +139,19 @@ def active(findings: Findings, figure: Figure) -> None:
 
 
 def retention(findings: Findings, figure: Figure) -> None:
-    first = int(np.flatnonzero(np.isfinite(findings.runs[0].retention[-1]))[0])
-    along, at_end = panels(
-        figure, [f"Batch {first + 1}, after each step", "Each batch, after the last step"], sharey=True
-    )
+    along, change = panels(figure, ["All earlier batches", "Change since each was learnt"])
     figure.set_figheight(3.2)
-    steps, lines = np.arange(findings.results.n_steps) + 1, []
+    batches, lines = np.arange(1, findings.results.n_steps), []
     for run in findings.runs:
-        lines += along.plot(steps, 100 * run.retention[:, first], **look(findings, run))
-        at_end.plot(steps, 100 * run.retention[-1], **look(findings, run))
+        scores = np.ma.masked_invalid(100 * run.retention[:, :-1])
+        earlier = [scores[step, :step].mean(keepdims=True).filled(np.nan) for step in batches]
+        lines += along.plot(batches + 1, earlier, **look(findings, run))
+        change.plot(batches, scores[-1] - scores.diagonal(), **look(findings, run))
+    change.axhline(0, color=MUTED, linewidth=0.8)
     _count_axis(along, "step")
-    _count_axis(at_end, "batch")
+    _count_axis(change, "batch")
     along.set_ylabel(f"held-out {findings.metric} (points)")
+    change.set_ylabel("points")
     legend(figure, lines)
 
 
@@ -172,7 +175,6 @@ def training_curves(findings: Findings, runs: list[Run], curve: str, figure: Fig
     grid = panels(figure, learners)
     for run in runs:
         axes = grid[learners.index(run.learner)]
-        style = look(findings, run) | {"markersize": 0, "linewidth": 1.2}
         for step, record in enumerate(run.records[0], 1):
             values = record["update"][curve]
             x = (
@@ -180,7 +182,7 @@ def training_curves(findings: Findings, runs: list[Run], curve: str, figure: Fig
                 if len(values) > 1
                 else [step] * len(values)
             )
-            axes.plot(x, values, **style | ({"markersize": 3} if len(values) == 1 else {}))
+            axes.plot(x, values, **look(findings, run, markersize=3 * (len(values) == 1), linewidth=1.2))
         _count_axis(axes, ticks=5)
     for axes in grid:
         axes.set_ylim(min(0, axes.dataLim.y0), 1.08 * axes.dataLim.y1 or 1)

@@ -13,10 +13,12 @@ from pipeline.report.wording import counted, listed
 
 def overview(results: Results) -> str:
     data, seeds = results.data, results.settings["seeds"]
-    return (
+    size = (
         f"{data['title']}: {data['sizes'][-1]:,} training sentences in {counted(results.n_steps, 'step')}, "
         f"tested on {data['parts']['test']['sentences']:,}, with {counted(len(seeds), 'seed')}."
-    ) + (f" Data credit: {data['credit'].rstrip('.')}." if data["credit"] else "")
+    )
+    credit = data["credit"] and f"Data credit: {data['credit'].rstrip('.')}."
+    return " ".join(filter(None, [size, credit, results.settings["note"]]))
 
 
 def data_notes(data: dict[str, Any]) -> list[str]:
@@ -30,7 +32,9 @@ def data_notes(data: dict[str, Any]) -> list[str]:
         notes.append(
             f"Sentences of `data` not trained on, since stream.files gives the batches: {data['unused']:,}."
         )
-    return notes + [f"On reading, {repair}: {count:,}." for repair, count in data["repairs"].items()]
+    return notes + [
+        f"{repair[:1].upper()}{repair[1:]}: {count:,}." for repair, count in data["repairs"].items()
+    ]
 
 
 def data_blocks(findings: Findings) -> Iterator[Block]:

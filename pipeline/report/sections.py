@@ -9,7 +9,7 @@ from pipeline.experiment.findings import Findings, Run
 from pipeline.forecast import Forecast, statements
 from pipeline.report import final_plots, plots, tables
 from pipeline.report.answers import NAMED, answers
-from pipeline.report.blocks import Block, Example, Paragraph, Plot, Section
+from pipeline.report.blocks import Block, Bullets, Example, Paragraph, Plot, Section
 from pipeline.report.forecast_plot import draw_forecast
 from pipeline.report.provenance import data_blocks, method_blocks
 
@@ -70,15 +70,14 @@ def _forecast(findings: Findings) -> Blocks:
         return
     extras = " Points below the first batch come from fresh taggers trained on parts of it."
     extras *= any(step.number < 0 for step in findings.results.plan)
-    for i, run in enumerate(findings.ranking[:NAMED], 1):
-        forecast = findings.forecasts[run]
-        if i == 1:
-            said = statements(forecast)
-            yield Paragraph(f"{run.label}: {' '.join(said[:4])}")
-            yield from [Paragraph(" ".join(said[4:]))] * (len(said) > 4)
-        name, caption = "forecast" + f"_{i}" * (i > 1), f"The learning curve of {run.label}.{extras}"
-        yield Plot(name, caption, partial(_draw_forecast, forecast))
+    lead, *others = findings.ranking[:NAMED]
+    caption = f"The learning curve of {lead.label}.{extras}"
+    yield Plot("forecast", caption, partial(_draw_forecast, findings.forecasts[lead]))
+    yield Bullets(statements(findings.forecasts[lead]))
     yield tables.forecasts(findings)
+    for i, run in enumerate(others, 2):
+        draw = partial(_draw_forecast, findings.forecasts[run])
+        yield Plot(f"forecast_{i}", f"The learning curve of {run.label}.", draw, 3.0)
 
 
 def _draw_forecast(forecast: Forecast, figure: Figure) -> None:
@@ -98,11 +97,12 @@ def _active(findings: Findings) -> Blocks:
 def _forgetting(findings: Findings) -> Blocks:
     if findings.has_retention:
         caption = (
-            "How well each stretch of the corpus is still tagged, on the test sentences held out of it. "
-            "A stretch has few of them, so compare the lines with each other more than the batches."
+            "How well earlier batches are still tagged, on the test sentences held out of each one's stretch "
+            "of the corpus. Left: their mean score after each step. Right: each batch's score at the end, "
+            "less its score just after it was learnt; below zero is forgetting."
         )
         yield Plot("retention", caption, partial(plots.retention, findings))
-    if any(run.drifts or (run.arrivals and run.order == "file") for run in findings.online):
+    if any(run.arrivals for run in findings.online):
         caption = (
             "Error on each new batch before it was learnt, for the first seed. ADWIN looks for rises in it."
         )
@@ -129,7 +129,9 @@ def _errors(findings: Findings) -> Blocks:
     )
     yield Plot("confusion", caption, partial(final_plots.confusion, lead, has_spans))
     if examples := lead.records[0][-1]["examples"]:
-        yield Paragraph(f"Test sentences drawn at random, as tagged by {lead.label}. Differences stand out.")
+        yield Paragraph(
+            f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out."
+        )
         yield from (Example.of(tokens, gold, predicted, has_spans) for tokens, gold, predicted in examples)
 
 
@@ -139,8 +141,8 @@ def _training(findings: Findings) -> Blocks:
             "loss",
             "Training loss through each step, for the first seed. Each learner has its own loss.",
         ),
-        "rates": ("learning_rate", "The learning rate through each step."),
+        "rates": ("learning_rate", "The learning rate through each step, for learners that vary it."),
     }
     for curve, (name, caption) in captions.items():
-        if runs := [run for run in findings.runs if run.records[0][-1]["update"][curve]]:
+        if runs := [run for run in findings.runs if len(set(run.records[0][-1]["update"][curve])) > 1]:
             yield Plot(name, caption, partial(plots.training_curves, findings, runs, curve))

@@ -4,6 +4,7 @@ import json
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pipeline.experiment.findings import Findings, Run
 from pipeline.forecast import Forecast, Interval
@@ -12,30 +13,29 @@ from pipeline.report.blocks import Table
 from pipeline.report.wording import NOTHING, final_score, interval, points, seconds, signed
 
 
-def summary(findings: Findings) -> Table:
+def summary(findings: Findings, *, brief: bool = False) -> Table:
+    """A `brief` table fits a terminal."""
     has_spans, n_seeds = findings.metric == "F1", len(findings.results.settings["seeds"])
-    figures = {"precision": "precision", "recall": "recall"} if has_spans else {}
-    figures |= {"macro F1": "macro_f1"} | ({"accuracy": "accuracy"} if has_spans else {})
-    figures |= {"unseen words": "unseen_accuracy", f"dev {findings.metric}": "dev_score"}
+    scores = {"precision": "precision", "recall": "recall", "accuracy": "accuracy"} if has_spans else {}
+    scores = {} if brief else scores | {"macro F1": "macro_f1"}
+    scores |= {"unseen words": "unseen_accuracy", "dev": "dev_score"}
+    times = ["last step", "all steps"] if findings.results.n_steps > 1 else ["time"]
     place = {run.learner: i for i, run in enumerate(findings.ranking)}
     rows = [
         [
             run.learner,
             run.regime + ", active" * (run.order == "active"),
             final_score(run),
-            *(points(run.last(figure)) for figure in figures.values()),
-            seconds(run.last("train_seconds")),
-            seconds(run.total_seconds),
+            *(points(run.last(figure)) for figure in scores.values()),
+            *map(seconds, [run.last("train_seconds"), run.total_seconds][: len(times)]),
         ]
         for run in sorted(findings.all_runs, key=lambda run: place[run.learner])
     ]
     caption = (
-        "Test scores after the last step, in points, and training time. Learners are in order of their "
-        "dev score. “Unseen words” is the accuracy on words that training never met."
+        "Final test scores, in points, and training time. Learners are in order of their "
+        f"{findings.metric} on dev. “Unseen words” is the accuracy on words that training never met."
     ) + f" Figures are means of {n_seeds} seeds, and ± gives a 95% t interval over them." * (n_seeds > 1)
-    return Table(
-        caption, ["learner", "regime", findings.metric, *figures, "last step", "all steps"], rows, left=2
-    )
+    return Table(caption, ["learner", "regime", findings.metric, *scores, *times], rows, left=2)
 
 
 def contests(findings: Findings) -> Table:
@@ -139,24 +139,18 @@ def parts(findings: Findings) -> Table:
 
 
 def learners(findings: Findings) -> Table:
-    rows = [
-        [
-            learner["name"],
-            learner["type"],
-            ", ".join(
-                f"{name}: {_option(value, learner['files'])}" for name, value in learner["options"].items()
-            )
-            or "defaults",
-        ]
-        for learner in findings.results.settings["learners"]
-    ]
-    caption = "The learners. config.json lists every option, the defaults too."
-    return Table(caption, ["name", "type", "options"], rows, left=3)
+    entries = findings.results.settings["learners"]
+    rows = [[learner["name"], learner["type"], _options(learner)] for learner in entries]
+    return Table("The learners and their settings, defaults included.", ["name", "type", "settings"], rows, 3)
 
 
-def _option(value: object, files: list[str]) -> str:
-    """Show an option briefly, and without the folders of the files that it names."""
-    text = json.dumps(value, ensure_ascii=False)
-    for file in files:
-        text = text.replace(json.dumps(file, ensure_ascii=False), Path(file).name)
-    return textwrap.shorten(text.replace('"', ""), 120, placeholder="…")
+def _options(learner: dict[str, Any]) -> str:
+    """List a learner's options briefly, and without the folders of the files that they name."""
+    shown = []
+    for name, value in (learner["defaults"] | learner["options"]).items():
+        text = json.dumps(value, ensure_ascii=False)
+        for file in learner["files"]:
+            text = text.replace(json.dumps(file, ensure_ascii=False), Path(file).name)
+        if value or name in learner["options"]:
+            shown.append(f"{name}: " + textwrap.shorten(text.replace('"', ""), 80, placeholder="…"))
+    return ", ".join(shown)

@@ -1,0 +1,23 @@
+# Every learner, trained once on the same data: score against training time.
+# To compare them on a stream too, set `steps: 4` and `regimes: [online, batch]`.
+name: all_learners
+data:
+  corpus: multiner-si
+  mirrors: [../../shared/corpora]
+stream: {steps: 1}
+learners:
+  - unigram
+  - hmm
+  - brill
+  - maxent
+  - perceptron
+  - crf
+  - crfsuite
+  - embedding-crf
+  - bilstm
+  - bilstm-crf
+  - textbook-bilstm-crf
+  - seq2seq
+  - transformer-crf     # needs the `transformers` extra, and downloads XLM-R
+regimes: [batch]
+seeds: [0]

@@ -1,0 +1,10 @@
+# Many small batches, where retraining grows dearer at every step and an update does not.
+name: long_stream
+data:
+  corpus: multiner-si
+  mirrors: [../../shared/corpora]
+stream: {steps: 32}
+learners: [crf]
+regimes: [online, batch]
+seeds: [0, 1, 2]
+forecast: {target: 0.80}
