@@ -91,7 +91,7 @@ class Relabelling:
         for (_, label), count in census.pairs.items():
             if label != UNKNOWN:
                 self.written[label] += count
-        self._table: dict[Any, str | None] = {pair: self.names.get(pair[1]) for pair in census.pairs}
+        self._table: dict[Pair, str | None] = {pair: self.names.get(pair[1]) for pair in census.pairs}
 
     def _name(self, label: str) -> str:
         names = self.census.options.label_names
@@ -110,16 +110,15 @@ class Relabelling:
         return counts
 
     @cached_property
-    def _by_label(self) -> dict[Any, str | None]:
-        """The same table by label alone, which is quicker, or nothing if the label before ever matters."""
-        table = {label: new for (_, label), new in self._table.items()}
-        return table if all(table[label] == new for (_, label), new in self._table.items()) else {}
+    def _changes_nothing(self) -> bool:
+        return all(label == new for (_, label), new in self._table.items())
 
     def apply(self, batch: list[Sentence]) -> list[Sentence]:
+        if self._changes_nothing:
+            return batch
         try:
             for sentence in batch:
-                keys = sentence.labels or () if self._by_label else pairs_of(sentence)
-                sentence.labels = list(map((self._by_label or self._table).__getitem__, keys))
+                sentence.labels = list(map(self._table.__getitem__, pairs_of(sentence)))
         except KeyError:
             raise error_at(self.census.name, None, "the file changed while it was being read") from None
         return batch

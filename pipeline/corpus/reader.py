@@ -1,7 +1,9 @@
 """From paths to sentences: the one way in for every command and experiment."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -59,8 +61,20 @@ def read_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Corpu
 
 def read_corpora(groups: Iterable[Paths], **options: Any) -> list[Corpus]:
     """Read corpora that belong together, such as train, dev and test, so that their labels mean the same."""
-    streams = open_corpora(groups, in_memory=True, **options)
-    return [Corpus(stream.sentences, stream.scheme, stream.repairs) for stream in streams]
+    with rare_collections():
+        streams = open_corpora(groups, in_memory=True, **options)
+        return [Corpus(stream.sentences, stream.scheme, stream.repairs) for stream in streams]
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Sentences hold no cycles, yet making many would set the garbage collector searching them all."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Iterator[Sentence]:
@@ -111,12 +125,13 @@ class _File:
         self.census = Census(job.source.name, options)
         is_kept = in_memory or path == STANDARD_INPUT or not Path(path).is_file()
         self.kept: list[list[Sentence]] = []
+        spellings: dict[Any, Any] = {}
         last = None
         for batch in READERS[self.format](job):
+            if is_kept:
+                self.kept.append(_share_strings(batch, spellings))
             self.census.add(batch)
             last = batch[-1] if batch else last
-            if is_kept:
-                self.kept.append(batch)
         if last is None:
             raise job.error(None, "; ".join(["there are no labelled sentences", *job.repairs]))
         if self.census.endings.total() == 1 and len(last.tokens) > LONGEST_SENTENCE:
@@ -132,3 +147,11 @@ class _File:
 
     def again(self) -> Iterable[list[Sentence]]:
         return self.kept or READERS[self.format](self._job())
+
+
+def _share_strings(batch: list[Sentence], spellings: dict[Any, Any]) -> list[Sentence]:
+    """Keep one copy of each word and label, which takes a fraction of the memory."""
+    for sentence in batch:
+        for values in sentence.tokens, sentence.labels or []:
+            values[:] = map(spellings.setdefault, values, values)
+    return batch

@@ -155,9 +155,14 @@ class Source:
             stream: Any = (
                 sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self._open())
             )
-            magic = stream.peek(4) if hasattr(stream, "peek") else b""
+            magic = stream.peek(16) if hasattr(stream, "peek") else b""
             if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 raise error_at(self.name, None, "this is a workbook or archive; save it as CSV, or unpack it")
+            if magic.startswith(b"SQLite format 3"):
+                from pipeline.corpus.store import Store
+
+                yield from Store(self.path).as_jsonl()
+                return
             if magic.startswith(b"\x1f\x8b"):
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             yield from iter(partial(stream.read1, CHUNK_BYTES), b"")

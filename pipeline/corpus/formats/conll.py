@@ -33,7 +33,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 def sample_rows(head: list[str]) -> tuple[str, list[list[str]]]:
     """Return the separator that most of a file's first lines use, and those lines as cells."""
-    lines = [line for line in head[:500] if not _NOT_A_TOKEN.match(line)]
+    lines = [line for line in head[:200] if not _NOT_A_TOKEN.match(line)]
     lines = [line for line in lines if not (_REMARK.match(line) or _METADATA.match(line))] or lines
     by_tabs, by_spaces = ([split_cells(line, separator) for line in lines] for separator in "\t ")
     if 2 * sum(len(row) > 1 for row in by_tabs) < len(lines):

@@ -11,6 +11,7 @@ from pipeline.corpus.formats.job import Batches, Job, tag_share
 from pipeline.corpus.formats.records import is_json, read_records
 from pipeline.corpus.formats.table import find_header, read_table
 from pipeline.corpus.schemes import SPAN_LABEL
+from pipeline.corpus.sentence import UNKNOWN
 from pipeline.corpus.text import split_chunks
 
 _COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
@@ -81,25 +82,21 @@ def _is_columns(job: Job) -> bool:
         # Lines of Chinese, or of one word and its full stop, have no spaces either.
         sentences = sum(len(word) > 20 or bool(re.search(r".[.?!。]$", word)) for word in columns[0])
         return len(rows) > 1 and 2 * sentences < len(rows)
-    is_even = len(regular) > 0.9 * len(rows)
-    if job.labelled:
-        is_two_wide = is_even and width == 2
-        return is_two_wide or max(map(tag_share, columns)) > 0.5 or (is_even and _repeats(columns[-1]))
-    if 2 * sum(label in ("O", "_") or bool(SPAN_LABEL.fullmatch(label)) for label in columns[-1]) > len(
-        regular
-    ):
+    if 2 * sum(map(_is_span_label, columns[-1])) > len(regular):
         return True
+    is_even = len(regular) > 0.9 * len(rows)
+    if job.labelled and len(rows) > 1:
+        return max(map(tag_share, columns)) > 0.5 or (is_even and (width == 2 or _repeats(columns[-1])))
     # Taking text for columns would lose words, so other tags need more to show for them.
     has_breaks = "\n\n" in "\n".join(map(str.strip, job.source.head)).strip()
-    if tag_share(columns[-1]) > 0.5 > tag_share(columns[0]):
-        return len(rows) > 1 and (width == 2 or has_breaks or tag_share(columns[1]) > 0.5)
-    return (
-        is_even
-        and has_breaks
-        and width == 2
-        and _repeats(columns[1])
-        and len(set(columns[0])) > len(set(columns[1]))
-    )
+    if tag_share(columns[-1]) > max(0.5, tag_share(columns[0])):
+        return (job.labelled or len(rows) > 1) and (has_breaks or tag_share(columns[1]) > 0.5)
+    is_pairs = is_even and has_breaks and width == 2
+    return is_pairs and _repeats(columns[1]) and len(set(columns[0])) > len(set(columns[1]))
+
+
+def _is_span_label(cell: str) -> bool:
+    return cell in ("O", UNKNOWN) or bool(SPAN_LABEL.fullmatch(cell))
 
 
 def _repeats(column: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ _TAGGED = {separator: re.compile(rf"(.+){re.escape(separator)}(.+)", re.DOTALL) 
 
 def _tagged_items(head: list[str]) -> tuple[str, list[re.Match[str]], int]:
     """Return the separator that most items hold, those items' parts, and how many items there are."""
-    items = split_cells(" ".join(head), " ")[:500]
+    items = split_cells(" ".join(head[:200]), " ")[:200]
     items = [item for item in items if len(item) < 200]
     found = {mark: list(filter(None, map(tagged.fullmatch, items))) for mark, tagged in _TAGGED.items()}
     separator = max(found, key=lambda mark: (len(found[mark]), tag_share(item[2] for item in found[mark])))
