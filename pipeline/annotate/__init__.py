@@ -1,0 +1,1 @@
+"""The labelling loop: tasks to hand out, labels to check again, and the server."""

@@ -29,6 +29,7 @@ _SCHEMA = (
     "CREATE INDEX by_annotation ON sentences (annotation)",
     "CREATE INDEX by_task ON sentences (task)",
     "CREATE INDEX by_tokens ON sentences (tokens)",
+    "INSERT INTO sqlite_sequence VALUES ('sentences', 0)",
 )
 _INSERT = "INSERT INTO sentences (annotation, task, tokens, columns, labels) VALUES (?, ?, ?, ?, ?)"
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -98,6 +99,11 @@ class Store:
     def last_position(self) -> int:
         with self._transaction() as db:
             return db.execute("SELECT coalesce(max(position), 0) FROM sentences").fetchone()[0]
+
+    def resume_after(self, position: int) -> None:
+        """Keep new positions beyond a model's, even if this store was put back from an older backup."""
+        with self._transaction("IMMEDIATE") as db:
+            db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?)", [position])
 
     def purge(self, position: int) -> None:
         """Erase the withdrawn sentences that a model saved at `position` has forgotten."""

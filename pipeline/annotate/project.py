@@ -1,0 +1,100 @@
+"""A Label Studio project's labelling config, and the tasks and annotations that follow from it."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from defusedxml import ElementTree
+from pydantic import TypeAdapter
+
+from pipeline.annotate.bodies import Region, Text, TokenList
+from pipeline.annotate.regions import regions_of, sentences_of
+from pipeline.annotate.tasks import label_studio_result
+from pipeline.corpus import Sentence, Span
+from pipeline.corpus.formats.spans import label_studio_spans
+from pipeline.errors import StreamtagError, require
+from pipeline.learners import Prediction
+
+Json = dict[str, Any]
+
+_TEXT, _TOKENS = TypeAdapter[str](Text), TypeAdapter[list[str]](TokenList)
+
+
+@dataclass(frozen=True)
+class Project:
+    """`target` is the name of the <Text> tag, and `field` the key of a task's data that it shows.
+
+    `labels` gives each label's control and its spelling there. It is None if tasks bring their own labels.
+    """
+
+    target: str
+    field: str
+    controls: tuple[str, ...]
+    labels: dict[str, tuple[str, str]] | None
+
+    def read(self, task: Json, results: list[Json], *, plain: bool) -> tuple[str, list[Sentence]]:
+        """Return a task's text, and its sentences as these results label them. Or raise ValueError."""
+        data = task.get("data")
+        if not isinstance(data, dict):
+            raise StreamtagError("the task has no data")
+        # Plain text is imported under this key, which Label Studio renames only on some ways out.
+        value = data.get(self.field, data.get("$undefined$"))
+        for key in self.field.split(".") if value is None else ():
+            value = data = data.get(key) if isinstance(data, dict) else None
+        text, tokens = _TEXT.validate_python(value), task["data"].get("tokens")
+        is_joined = isinstance(tokens, list) and " ".join(map(str, tokens)) == text
+        ours = [result for result in results if result.get("from_name") in self.controls]
+        regions = [
+            Region(start=start, end=end, label=_canonical(type)).span()
+            for start, end, type in label_studio_spans(text, ours)
+        ]
+        tokens = _TOKENS.validate_python(tokens) if is_joined else None
+        return text, sentences_of(text, regions, plain=plain, tokens=tokens)
+
+    def results(self, text: str, sentence: Sentence, prediction: Prediction, *, plain: bool) -> list[Json]:
+        """Leave out labels that the project lacks: one of them makes Label Studio refuse the whole batch."""
+        chances = prediction.confidences if plain else [chance for _, chance in prediction.spans]
+        results = []
+        for region, chance in zip(regions_of(sentence, prediction.labels, plain=plain), chances, strict=True):
+            found = (self.controls[0], region.type) if self.labels is None else self.labels.get(region.type)
+            if found:
+                control, label = found
+                placed = Span(region.start + sentence.start, region.end + sentence.start, label)
+                results.append(label_studio_result(text, placed, control, self.target) | {"score": chance})
+        return results
+
+
+@lru_cache(maxsize=16)
+def read_config(config: str) -> Project:
+    """Find the first <Text> that some <Labels> point at.
+
+    >>> read_config('<View><Text name="t" value="$body"/><Labels name="ner" toName="t"/></View>').field
+    'body'
+    """
+    try:
+        root = ElementTree.fromstring(config)
+    except (ElementTree.ParseError, ValueError):
+        raise StreamtagError("the labelling config is not valid XML") from None
+    for text in root.iter("Text"):
+        name = text.get("name", "")
+        controls = [tag for tag in root.iter("Labels") if name in tag.get("toName", "").split(",")]
+        if controls:
+            require(text.get("valueType", "text") == "text", "tasks must hold their text, not its address")
+            labels = {
+                _canonical(spelling): (control.get("name", ""), spelling)
+                for control in controls
+                for label in control.iter("Label")
+                if (spelling := label.get("alias") or label.get("value"))
+            }
+            is_dynamic = any(control.get("value") for control in controls)
+            names = tuple(control.get("name", "") for control in controls)
+            return Project(
+                name, text.get("value", "").removeprefix("$"), names, None if is_dynamic else labels
+            )
+    raise StreamtagError("the labelling config needs <Labels> whose toName is a <Text>")
+
+
+def _canonical(label: str) -> str:
+    """Spell a label as the corpus readers do."""
+    return unicodedata.normalize("NFC", " ".join(label.split()))

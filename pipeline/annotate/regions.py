@@ -1,0 +1,39 @@
+"""Labels as labelling tools see them: regions of a text. A plain tag is a region of one token."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pipeline.corpus import Sentence, Span
+from pipeline.corpus.offsets import label_characters, text_and_offsets, token_spans
+from pipeline.corpus.schemes import labels_of, spans_of, split_label
+
+
+def regions_of(sentence: Sentence, labels: Sequence[str | None], *, plain: bool) -> list[Span]:
+    """Return regions as characters of the sentence's own text.
+
+    >>> regions_of(Sentence(["go", "home"]), ["VERB", None], plain=True)
+    [Span(start=0, end=2, type='VERB')]
+    """
+    offsets = text_and_offsets(sentence)[1]
+    spans = [Span(i, i + 1, label) for i, label in enumerate(labels) if label] if plain else spans_of(labels)
+    return [Span(offsets[first][0], offsets[after - 1][1], type) for first, after, type in spans]
+
+
+def sentences_of(
+    text: str, regions: Sequence[Span], *, plain: bool, tokens: list[str] | None = None
+) -> list[Sentence]:
+    """Return a text's labelled sentences. If it is `tokens` joined by spaces, it is not split afresh.
+
+    Outside every region a token is O, or unknown if tags are plain.
+
+    >>> sentences_of("go home", [Span(0, 2, "VERB")], plain=True)[0].labels
+    ['VERB', None]
+    """
+    if tokens:
+        spans = token_spans(text_and_offsets(Sentence(tokens))[1], regions, Counter())
+        sentences = [Sentence(tokens, [*labels_of(spans, len(tokens))])]
+    else:
+        sentences = label_characters(text, regions)
+    for sentence in sentences if plain else ():
+        sentence.labels = [split_label(str(label))[1] or None for label in sentence.labels or ()]
+    return sentences

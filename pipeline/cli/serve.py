@@ -1,0 +1,66 @@
+"""`streamtag serve`: tag over HTTP, and learn from each annotation as it comes."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.models import Model
+from pipeline.cli.output import say
+from pipeline.errors import StreamtagError, require
+
+
+def serve(
+    model: Model,
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 9090,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            envvar="STREAMTAG_TOKEN", help="The secret that clients must give. Prefer the variable."
+        ),
+    ] = None,
+    store: Annotated[
+        Path | None, typer.Option(help="Where annotations go. MODEL.annotations by default.")
+    ] = None,
+    learner: Annotated[
+        str | None, typer.Option(help="Create MODEL, of this kind, if there is none yet.")
+    ] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Tag, but learn nothing.")] = False,
+    max_megabytes: Annotated[
+        float, typer.Option(min=0.001, max=1_024, help="The largest body to accept.")
+    ] = 16,
+) -> None:
+    """Serve a model over HTTP and to Label Studio, learning from each annotation."""
+    try:
+        from pipeline.annotate.live import LiveModel
+        from pipeline.annotate.server import create_app, listen, run
+    except ModuleNotFoundError as error:
+        raise StreamtagError(f"the server needs {error.name}: pip install 'streamtag[serve]'") from None
+
+    with listen(host, port, token) as listener, suppress(KeyboardInterrupt):
+        if not model.exists():
+            _create(model, learner)
+        with LiveModel(model, None if read_only else store or Path(f"{model}.annotations")) as live:
+            app = create_app(live, token, round(max_megabytes * 2**20))
+            address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            say(f"Serving {model} at {address} (documentation at /docs). Ctrl-C stops it.")
+            say(
+                f"Annotations are kept in {live.store.path}."
+                if live.store
+                else "It tags, but does not learn."
+            )
+            run(app, listener)
+
+
+def _create(model: Path, learner: str | None) -> None:
+    from pipeline.learners import make_tagger
+    from pipeline.learners.storage import locked
+
+    require(learner, f"{model}: there is no such model; to start one from nothing, give --learner crf")
+    tagger = make_tagger(str(learner))
+    require(tagger.online, f"{learner} cannot learn a little at a time; try --learner crf")
+    with locked(model):
+        if not model.exists():
+            tagger.save(model)
