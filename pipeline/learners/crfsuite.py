@@ -1,12 +1,10 @@
 """The baseline that people use today: CRFsuite, on a window of language-independent features."""
 
 import math
-import re
 import tempfile
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -16,54 +14,17 @@ import numpy as np
 from pipeline.corpus.sentence import columns_of
 from pipeline.errors import require
 from pipeline.features import Words
-from pipeline.features.words import attribute_text
 from pipeline.lattice import Lattice
 from pipeline.learners.lesson import Lesson
 from pipeline.learners.runs import known_runs
 from pipeline.learners.storage import State
 from pipeline.learners.table import Table, add_bags
 from pipeline.learners.tagger import Tagger
-
-Features = list[list[str]]
+from pipeline.learners.window import Features, window_features
 
 N_NAMED = 20  # the strongest features of each label that keep their names; all others are only hashes
 NEVER_MET = -20.0  # the bias of a label, such as I-X, that the label set has but training did not
 NO_CAP = 2.0**20
-
-# CRFsuite takes C strings, and gives its weights back as lines of text with spaces between the fields.
-_UNSAFE = re.compile(r"[\s\0\ud800-\udfff]")
-
-
-@lru_cache(maxsize=2**16)
-def _word_and_shape(token: str) -> tuple[str, str]:
-    safe = _UNSAFE.sub("\ufffd", token)
-    return unicodedata.normalize("NFC", safe.lower()), attribute_text(safe, "shape")
-
-
-def window_features(tokens: Sequence[str], columns: int = 0) -> Features:
-    """Return 23 features for each token: words, pairs, shapes and affixes nearby. A column adds three."""
-    words, shapes = zip(
-        *[("<s>", "<s>")] * 2, *map(_word_and_shape, tokens), *[("</s>", "</s>")] * 2, strict=True
-    )
-    rows = [
-        [
-            "bias",
-            f"word={word}", f"word[-1]={before}", f"word[+1]={after}",
-            f"word[-2]={words[t - 2]}", f"word[+2]={words[t + 2]}",
-            f"pair[-1]={before}|{word}", f"pair[+1]={word}|{after}",
-            f"shape={shapes[t]}", f"shape[-1]={shapes[t - 1]}", f"shape[+1]={shapes[t + 1]}",
-            f"prefix1={word[:1]}", f"prefix2={word[:2]}", f"prefix3={word[:3]}", f"prefix4={word[:4]}",
-            f"suffix1={word[-1:]}", f"suffix2={word[-2:]}", f"suffix3={word[-3:]}", f"suffix4={word[-4:]}",
-            f"prefix4[-1]={before[:4]}", f"prefix4[+1]={after[:4]}",
-            f"suffix3[-1]={before[-3:]}", f"suffix3[+1]={after[-3:]}",
-        ]
-        for t, (before, word, after) in enumerate(zip(words[1:], words[2:-2], words[3:], strict=False), 2)
-    ]  # fmt: skip
-    for c, column in enumerate(columns_of(tokens)[:columns], 1):
-        cells = ["<s>", *(_word_and_shape(cell)[0] for cell in column), "</s>"]
-        for t, row in enumerate(rows, 1):
-            row += [f"column{c}[{offset:+}]={cells[t + offset]}" for offset in (-1, 0, 1)]
-    return rows
 
 
 class Weights(NamedTuple):
@@ -131,12 +92,15 @@ class CRFsuiteTagger(Tagger):
         named = self._weights.strongest if self.labels else {}
         return {label: [(name, weight) for name, weight in best[:n]] for label, best in named.items()}
 
+    def _features(self, tokens: Sequence[str]) -> Features:
+        return window_features(tokens, columns_of(tokens)[: self.columns])
+
     def _grow(self) -> None:
         """Labels come only once, before training."""
 
     def _fit(self, lesson: Lesson) -> None:
         runs, sentences = list(known_runs(lesson)), lesson.words.sentences
-        features = (window_features(sentences[i], self.columns)[place] for i, place, _ in runs)
+        features = (self._features(sentences[i])[place] for i, place, _ in runs)
         self._model, losses = self.train(features, (list(map(str, labels)) for _, _, labels in runs))
         lesson.losses += [loss / len(lesson.words) for loss in losses]
 
@@ -166,7 +130,7 @@ class CRFsuiteTagger(Tagger):
 
     def _scores(self, words: Words) -> Lattice:
         table = self._weights.table
-        features = chain.from_iterable(window_features(tokens, self.columns) for tokens in words.sentences)
+        features = chain.from_iterable(map(self._features, words.sentences))
         rows = table.index.find(_keys(list(chain.from_iterable(features)))).reshape(len(words), -1)
         emissions = np.zeros((len(words), table.weights.shape[1]), np.float32)
         add_bags(table.weights, rows, emissions)
