@@ -50,9 +50,8 @@ class Census:
         tokens = [token for sentence in batch[:20] for token in sentence.tokens]
         labels = [label or "" for sentence in batch[:20] for label in sentence.labels or ()]
         has_spans = any(token == "O" or SPAN_LABEL.fullmatch(token) for token in tokens)
-        if tag_share(tokens) > 0.9 > 0.5 > tag_share(labels) and (
-            has_spans or len(set(labels)) > len(set(tokens))
-        ):
+        is_closed_set = has_spans or len(set(tokens)) < len(set(labels))
+        if is_closed_set and tag_share(tokens) > 0.9 and tag_share(labels) < 0.5:
             problem = f"{quote(tokens[0])} looks like a label and {quote(labels[0])} like a word"
             raise batch[0].error(
                 0, f"{problem}; if the columns are swapped, give --token-column 2 --label-column 1"
@@ -103,10 +102,10 @@ class Relabelling:
             label = names[int(label)]
         return unicodedata.normalize("NFC", label.strip() or label)
 
-    def counts(self, *, respelt: bool = False) -> Counter[str]:
+    def respelt_counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         for label, name in self.names.items():
-            counts[_respell(name) if respelt else name] += self.written[label]
+            counts[_respell(name)] += self.written[label]
         return counts
 
     @cached_property
@@ -194,9 +193,8 @@ def _is_prefixed(counts: Counter[str]) -> bool:
         return strays <= marked + counts["O"] and marked > strays / 4
     # With no O, a single unmarked label beside B- labels is probably meant as O.
     n_unmarked = sum(not SPAN_LABEL.fullmatch(label) for label in counts)
-    return strays < marked / 10 or (
-        n_unmarked == 1 and any(f"B{x[1:]}" in counts for x in counts if x[:2] == "I-")
-    )
+    has_long_spans = any(f"B{label[1:]}" in counts for label in counts if label.startswith("I-"))
+    return strays < marked / 10 or (n_unmarked == 1 and has_long_spans)
 
 
 def _is_prefixless(counts: Counter[str]) -> bool:
@@ -204,10 +202,8 @@ def _is_prefixless(counts: Counter[str]) -> bool:
     types = counts.keys() - {"O"}
     if all(map(_ENTITY.fullmatch, types)):
         return True
-    if (
-        2 * sum(counts[type] for type in filter(_PART_OF_SPEECH.fullmatch, types))
-        > counts.total() - counts["O"]
-    ):
+    parts_of_speech = sum(counts[type] for type in types if _PART_OF_SPEECH.fullmatch(type))
+    if 2 * parts_of_speech > counts.total() - counts["O"]:
         return False
     return counts["O"] > 0 and (3 * counts["O"] >= counts.total() or counts["O"] == max(counts.values()))
 
@@ -219,7 +215,7 @@ def decide(censuses: Sequence[Census], options: ReadOptions) -> list[Relabelling
         return files
     for file in files:
         _check_named(file)
-    respelt = {file: file.counts(respelt=True) for file in files}
+    respelt = {file: file.respelt_counts() for file in files}
     prefixed = [file for file in files if _is_prefixed(respelt[file])]
     others = [file for file in files if file not in prefixed]
     pooled = sum((respelt[file] for file in others), Counter[str]())

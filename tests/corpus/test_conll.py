@@ -65,12 +65,21 @@ def test_a_token_may_hold_a_space_between_tabs(read):
         ("O visit\nB-LOC Zorvia\n", "swapped"),
         ("1 visit O\n1 Zorvia B-LOC\n1 now O\n2 go O\n", "only numbers"),
         ("1\tvisit\tO\t-\n2\tZorvia\tB-LOC\t-\n", "--label-column"),
+        ("visit O 0.98\nZorvia B-LOC 0.71\nnow O 0.99\n", "--label-column"),
         ("We visit Zorvia in the spring.\nQuibco hired us.\n", "running text"),
         ("", "no labelled sentences"),
     ],
 )
 def test_faults_are_named(refusal, content, message):
     assert message in refusal(content)
+
+
+def test_a_comment_of_one_word_is_not_a_tagged_hash(read):
+    assert read("# newdoc\n# SYM\ngo VERB\n") == ["#/SYM go/VERB"]
+
+
+def test_tags_with_underscores_are_not_inline(read):
+    assert read("Rama N_NNP B_NP\nwent V_VM B_VP\n") == ["Rama/B-NP went/B-VP"]
 
 
 def test_columns_can_be_chosen(read, refusal):

@@ -39,10 +39,9 @@ def sample_rows(head: list[str]) -> tuple[str, list[list[str]]]:
     if 2 * sum(len(row) > 1 for row in by_tabs) < len(lines):
         return " ", by_spaces
     # "word POS<TAB>label" has three columns, while "Port Zorvia<TAB>label" has two.
-    is_mixed = all(" " in row[0] for row in by_tabs) and tag_share(
-        row[-2] for row in by_spaces[:50] if row[1:]
-    )
-    return (" ", by_spaces) if is_mixed > 0.9 and len(lines) > 2 else ("\t", by_tabs)
+    before_labels = [row[-2] for row in by_spaces if len(row) > 2]
+    is_mixed = len(before_labels) == len(lines) > 2 and all(" " in row[0] for row in by_tabs)
+    return (" ", by_spaces) if is_mixed and tag_share(before_labels) > 0.9 else ("\t", by_tabs)
 
 
 def usual_width(rows: list[list[str]]) -> int:
@@ -80,16 +79,18 @@ class _Layout:
         self.job = job
         self.separator, rows = sample_rows(job.source.head)
         self.width = width = usual_width(rows)
+        rows = [row for row in rows if len(row) == width]
         if job.options.sentence_column is not None:
             raise job.error(None, "--sentence-column needs a table with a header row")
         token = job.find_column(job.options.token_column, [""] * width)
         label = job.find_column(job.options.label_column, [""] * width)
-        self.token = self._first_words([row for row in rows if len(row) == width]) if token is None else token
+        self.token = self._first_words(rows) if token is None else token
         self.label = width - 1 if label is None else label
+        self.has_capital_tags = tag_share(row[self.label] for row in rows) > 0.5
         if job.labelled and self.label == self.token:
             raise job.error(None, "there is no column of labels beside the tokens")
-        if job.labelled and token is label is None and self.token == 1 and width > 3:
-            raise job.error(None, f"say with --label-column which of columns 3 to {width} holds the labels")
+        if job.labelled and label is None and self._doubts_last_column(rows):
+            raise job.error(None, f"say with --label-column which of the {width} columns holds the labels")
         self.extras = job.extra_columns(range(self.token + 1, width), self.label)
         self.wants_labels = job.labelled or bool(job.options.end_tags)
         self.has_ends = job.options.has_ends
@@ -105,6 +106,14 @@ class _Layout:
             return 1
         problem = "the first column holds only numbers; add a header row that names the columns, or give"
         raise self.job.error(None, f"{problem} --token-column")
+
+    def _doubts_last_column(self, rows: list[list[str]]) -> bool:
+        """Whether it may hold something else: lemmas, confidences, or a numbered file's inner spans."""
+        between = list(zip(*rows, strict=True))[self.token + 1 : -1]
+        if self.token == 1 and between:
+            return True
+        is_odd = len(rows) > 2 and not self.has_capital_tags and not self.job.options.label_names
+        return is_odd and any(tag_share(column) > 0.9 for column in between)
 
     def read(self, paragraph: str, line: int, batch: list[Sentence]) -> int:
         """Add the sentences of a paragraph that starts on `line` to the batch, and return its line count.
@@ -163,19 +172,19 @@ class _Layout:
     def _is_comment(self, text: str, row: list[str]) -> bool:
         if len(row) != self.width:
             return bool(_REMARK.match(text) or _METADATA.match(text))
-        return self.separator == " " and bool(_METADATA.match(text))
+        # With as many words as there are columns, "# newdoc" differs from "# SYM" only in its case.
+        is_prose = self.has_capital_tags and row[-1][1:].islower() and _REMARK.match(text)
+        return self.separator == " " and bool(is_prose or _METADATA.match(text))
 
     def _check(self, row: list[str], text: str, number: int) -> None:
         if not row[0]:
             raise self.job.error(number, f"the first column is empty in {quote(text)}")
         if len(row) != self.width:
-            if self.separator == "\t":
-                advice = "separate the columns with tabs" if len(row) < self.width and " " in text else ""
-            else:
-                advice = (
-                    "a token with a space needs tabs between all columns" if len(row) > self.width else ""
-                )
             problem = (
                 f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
             )
-            raise self.job.error(number, f"{problem}; {advice}" if advice else problem)
+            if self.separator == "\t" and len(row) < self.width and " " in text:
+                problem += "; separate the columns with tabs"
+            elif self.separator == " " and len(row) > self.width:
+                problem += "; a token with a space needs tabs between all columns"
+            raise self.job.error(number, problem)

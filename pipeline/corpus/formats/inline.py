@@ -20,8 +20,16 @@ def _tagged_items(head: list[str]) -> tuple[str, list[re.Match[str]], int]:
 
 
 def is_inline(head: list[str]) -> bool:
-    _, tagged, count = _tagged_items(head)
-    return len(tagged) > 0.6 * count and (count > 1 or tag_share([tagged[0][2]]) > 0)
+    separator, tagged, count = _tagged_items(head)
+    # A row of CoNLL may have tags such as N_NN, but begins with a bare word; an address is no tagged word.
+    lines = [line for line in head[:200] if line.strip()]
+    n_tagged = sum("://" not in item[0] for item in tagged)
+    n_bare_starts = sum(separator not in line.split()[0] for line in lines)
+    return (
+        n_tagged > 0.6 * count
+        and 2 * n_bare_starts <= len(lines)
+        and (count > 1 or tag_share([tagged[0][2]]) > 0)
+    )
 
 
 def read_inline(job: Job) -> Batches:
