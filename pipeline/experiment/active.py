@@ -1,13 +1,154 @@
-"""Which sentences to label next."""
+"""Which sentences to label next: those that settle the most doubt for each token read.
 
-from collections.abc import Sequence
+A token's doubt is the chance that its likeliest label is wrong. Labelling it teaches the model about its word,
+its stem and the pair that it makes with the word before, which are worth more the commoner they are in the pool,
+and worth nothing once another chosen sentence has them. That makes the gain submodular, so choosing is greedy.
+"""
+
+import heapq
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+import regex
 
+from pipeline.corpus import Sentence
+from pipeline.features import Words, join_keys
 from pipeline.learners import Tagger
+
+OVERHEAD_TOKENS = 3  # the effort of turning to a sentence at all
+COMMONNESS = 0.2  # a feature's worth is its count in the pool to this power
+NEAR_REPEAT = 0.8  # the share of each sentence's words that the other has too
+LEAST_DOUBT = 1e-4  # so that a model that is sure of everything, or knows nothing, goes by commonness
+BLOCK_TOKENS = 2**16
+SLOTS = 2**22  # features are counted by their hashes, which keeps memory flat
+
+_WORD = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+")
+
+
+class Suggestion(NamedTuple):
+    place: int  # in the pool, from 0
+    sentence: Sentence
+    gain: float  # for each token, given the suggestions before it
+
+
+class _Candidate(NamedTuple):
+    promise: float  # doubt for each token of effort, which needs no knowledge of the rest of the pool
+    place: int
+    sentence: Sentence
+    words: frozenset[str]
+    slots: np.ndarray  # (tokens, features)
+    doubts: np.ndarray  # (tokens,)
+
+
+def suggestions(tagger: Tagger, pool: Iterable[Sentence], n: int) -> list[Suggestion]:
+    """Return up to n sentences, best first, with no near-repeats and none that the tagger has learnt.
+
+    The pool is read once, and only a shortlist, whose size depends on n, is kept.
+    """
+    counts, room = np.zeros(SLOTS, np.float32), 5 * n + 2_000
+    shortlist: list[_Candidate] = []
+    bar = 0.0
+    for block in _blocks(pool):
+        shortlist += _candidates(tagger, block, counts, bar)
+        if len(shortlist) > 2 * room:
+            shortlist = list(islice(_distinct(shortlist), room))
+            bar = shortlist[-1].promise if len(shortlist) == room else bar
+    return list(islice(_greedily(list(islice(_distinct(shortlist), room)), counts), n))
 
 
 def choose(tagger: Tagger, pool: Sequence[Sequence[str]], n: int) -> list[int]:
-    """Return the places in `pool` of the n sentences that are most worth labelling, best first."""
-    doubts = [1 - marginals.max(axis=1).mean() for marginals in tagger.marginals(pool)]
-    return np.argsort(np.negative(doubts), kind="stable")[:n].tolist()
+    """Return the places in `pool` of the next n sentences. Near-repeats come once all else has run out."""
+    sentences = (Sentence(tokens if isinstance(tokens, list) else list(tokens)) for tokens in pool)
+    best = [suggestion.place for suggestion in suggestions(tagger, sentences, n)]
+    return list(dict.fromkeys([*best, *range(len(pool))]))[:n]
+
+
+def _blocks(pool: Iterable[Sentence]) -> Iterator[list[tuple[int, Sentence]]]:
+    block, n_tokens = [], 0
+    for place, sentence in enumerate(pool):
+        if sentence.tokens:
+            block.append((place, sentence))
+            n_tokens += len(sentence.tokens)
+        if n_tokens >= BLOCK_TOKENS:
+            yield block
+            block, n_tokens = [], 0
+    if block:
+        yield block
+
+
+def _candidates(
+    tagger: Tagger, block: list[tuple[int, Sentence]], counts: np.ndarray, bar: float
+) -> Iterator[_Candidate]:
+    """Add a block's features to `counts`, and yield its unlearnt sentences whose promise is over the bar."""
+    tokens = [sentence.tokens for _, sentence in block]
+    words = Words(tokens)
+    slots, starts = _slots(words), words.starts
+    np.add.at(counts, slots.reshape(-1), np.float32(1))
+    by_label = np.ascontiguousarray(np.concatenate(tagger.marginals(tokens)).T)  # numpy is slow on short rows
+    doubts = np.maximum(1 - by_label.max(axis=0), LEAST_DOUBT)
+    promises = np.add.reduceat(doubts, starts[:-1]) / (np.diff(starts) + OVERHEAD_TOKENS)
+    hopeful = np.flatnonzero(promises > bar).tolist()
+    for i, is_learnt in zip(hopeful, tagger.has_learnt([tokens[i] for i in hopeful]), strict=True):
+        if not is_learnt:
+            own = slice(starts[i], starts[i + 1])  # copied, or each would keep its whole block alive
+            yield _Candidate(
+                float(promises[i]), *block[i], _wording(tokens[i]), slots[own].copy(), doubts[own].copy()
+            )
+
+
+def _slots(words: Words) -> np.ndarray:
+    word = words.attribute("word")
+    before = np.roll(word, 1)
+    before[words.starts[:-1]] = 0
+    keys = [word, join_keys(words.attribute("prefix4"), 0), join_keys(word, before)]
+    return (np.stack(keys, axis=1) & np.uint64(SLOTS - 1)).astype(np.int32)
+
+
+def _wording(tokens: Sequence[str]) -> frozenset[str]:
+    """Case, numbers and punctuation do not make a sentence new."""
+    return frozenset(_WORD.findall(unicodedata.normalize("NFC", " ".join(tokens).lower())) or tokens)
+
+
+def _distinct(candidates: list[_Candidate]) -> Iterator[_Candidate]:
+    """Yield candidates, the most promising first, but no near-repeat of one that came before.
+
+    Near-repeats must share one of their few longest words, so only sentences that do are compared.
+    """
+    holders: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.promise):
+        words = candidate.words
+        n_spare = len(words) - math.ceil(NEAR_REPEAT * len(words))
+        longest = sorted(sorted(words), key=len, reverse=True)[: n_spare + 1]
+        others = (other for word in longest for other in holders[word])
+        if all(len(words & other) < NEAR_REPEAT * max(len(words), len(other)) for other in others):
+            for word in longest:
+                holders[word].append(words)
+            yield candidate
+
+
+def _greedily(candidates: list[_Candidate], counts: np.ndarray) -> Iterator[Suggestion]:
+    """A gain can only fall as others are chosen, so it is worked out again only when it comes to the top."""
+    worth = counts**COMMONNESS
+    features = [_features(candidate) for candidate in candidates]
+    heap = [(-math.inf, i) for i in range(len(candidates))]
+    while heap:
+        i = heapq.heappop(heap)[1]
+        slots, weights = features[i]
+        gain = float(worth[slots] @ weights)
+        if heap and gain < -heap[0][0]:
+            heapq.heappush(heap, (-gain, i))
+        else:
+            worth[slots] = 0
+            yield Suggestion(candidates[i].place, candidates[i].sentence, gain)
+
+
+def _features(candidate: _Candidate) -> tuple[np.ndarray, np.ndarray]:
+    """Return a sentence's distinct features, each with its doubt for each token of effort."""
+    slots, first = np.unique(candidate.slots, return_index=True)
+    n_tokens, n_features = candidate.slots.shape
+    return slots, candidate.doubts[first // n_features] / (n_features * (n_tokens + OVERHEAD_TOKENS))

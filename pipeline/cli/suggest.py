@@ -1,0 +1,81 @@
+"""`streamtag suggest`: what to label next."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pipeline.annotate.tasks import TASK_WRITERS
+from pipeline.cli.models import Model, check_columns
+from pipeline.cli.output import AsJson, say, show_json
+from pipeline.cli.reading import Reading, with_reading
+from pipeline.cli.writing import opened, output_format
+from pipeline.corpus import Sentence, stream_batches
+from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.corpus.writers import WRITERS
+from pipeline.errors import require
+
+if TYPE_CHECKING:
+    from pipeline.experiment.active import Suggestion
+    from pipeline.learners import Tagger
+
+_WRITERS = WRITERS | TASK_WRITERS
+
+
+@with_reading
+def suggest(
+    model: Model,
+    pool: Annotated[
+        list[Path], typer.Argument(metavar="POOL...", help="Raw or tokenised text; - is standard input.")
+    ],
+    n: Annotated[int, typer.Option("-n", "--count", min=1, max=100_000, help="How many sentences.")] = 50,
+    out: Annotated[Path, typer.Option("--out", "-o", help="A new file; - is standard output.")] = Path("-"),
+    to: Annotated[str | None, typer.Option(help=f"{', '.join(_WRITERS)}. By default, as -o says.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    as_json: AsJson = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Choose the sentences most worth labelling, and pre-label them. Labels in the pool are ignored."""
+    from pipeline.experiment.active import suggestions
+    from pipeline.learners import load
+
+    require(not to or to in _WRITERS, f"--to must be one of {', '.join(_WRITERS)}, not {to!r}")
+    write, is_named = _WRITERS[to or output_format(out, None)], str(out) != "-"
+    is_taken = is_named and out.is_file() and out.stat().st_size  # last week's batch, corrected by now
+    require(force or not is_taken, f"{out} exists; give another name, or --force to replace it")
+    tagger = load(model)
+    if tagger.exported:
+        say("note: an exported model does not know which sentences it has learnt; the working model does")
+    chosen = suggestions(tagger, _sentences(tagger, pool, reading), n)
+    sentences = [suggestion.sentence for suggestion in chosen]
+    _prelabel(tagger, sentences)
+    if is_named or not as_json:
+        with opened(out) as stream:
+            write(sentences, stream, "IOB2" if tagger.labels.has_spans else "plain")
+    if as_json:
+        show_json({"suggestions": list(map(_record, chosen))})
+    shortfall = " The rest of the pool is learnt already, or repeats these." if len(chosen) < n else ""
+    say(f"Chose {len(chosen):,} sentence(s), {sum(len(s.tokens) for s in sentences):,} tokens.{shortfall}")
+
+
+def _sentences(tagger: "Tagger", pool: list[Path], reading: Reading) -> Iterator[Sentence]:
+    for batch in stream_batches(pool, columns=tagger.columns, **reading):
+        check_columns(tagger, batch)
+        yield from batch
+
+
+def _prelabel(tagger: "Tagger", sentences: list[Sentence]) -> None:
+    """A model that has learnt nothing leaves every label unknown."""
+    for sentence, labels in zip(sentences, tagger.predict_many([s.tokens for s in sentences]), strict=True):
+        if tagger.labels:
+            sentence.labels = [
+                *(labels_of(spans_of(labels), len(labels)) if tagger.labels.has_spans else labels)
+            ]
+
+
+def _record(suggestion: "Suggestion") -> dict[str, Any]:
+    index, sentence, gain = suggestion
+    place = {"file": sentence.source, "line": sentence.line}
+    return {"index": index, "tokens": sentence.tokens, "tags": sentence.labels, "gain": gain, **place}
