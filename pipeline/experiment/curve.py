@@ -75,7 +75,9 @@ def measure_curve(
         [result.headline for result in scores],
         metric=scores[-1].headline_name,
         tokens_per_sentence=tokens / len(sentences),
-        test_error=standard_error(np.concatenate([result.by_sentence for result in each_fold])),
+        # The tagger will be judged on other sentences again, whose luck counts as much as that of these.
+        test_error=math.sqrt(2)
+        * standard_error(np.concatenate([result.by_sentence for result in each_fold])),
         labelled=len(sentences),
         batch_size=math.ceil(len(sentences) / BATCHES),
         log_fit_from=sizes[-1] // BATCHES,

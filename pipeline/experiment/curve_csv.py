@@ -16,7 +16,10 @@ MOST_ROWS = 200_000
 HEADER_LINES = 12
 
 # The names that a column may go by. A later pattern counts only if no column fits an earlier one.
-_SIZE = ("sentences(seen)?", "(n|no|num|number)?(of)?(train|training)?(sentences|examples|samples|size)|n")
+_SIZE = (
+    "sentences(seen)?",
+    "(n|no|num|number)?(of)?(train|training)?(sentences|sentencecount|examples|samples|size)|n",
+)
 _SCORE = ("score", "(test|micro)?f1?(score)?", "(test)?acc(uracy)?")
 _TEXT = {"learner": "learner|model|tagger|system", "regime": "regime", "order": "order", "metric": "metric"}
 _FIGURES = {"tokens_seen": "tokens(seen)?", "train_seconds": "(train)?seconds", "step": "step"}
@@ -39,11 +42,14 @@ def find_header(source: Source) -> Header | None:
             if all(any(re.fullmatch("|".join(kind), key) for key in keys) for kind in (_SIZE, _SCORE)):
                 return Header(number, delimiter, names)
     for delimiter in ";\t, ":
-        # Two columns of numbers speak for themselves, under any names or none.
-        pairs = [[cell for cell in _cells(line, delimiter) if cell] for _, line in lines]
-        numeric = [len(pair) == 2 and all(map(_NUMBER.fullmatch, pair)) for pair in pairs]
+        cells = [[cell for cell in _cells(line, delimiter) if cell] for _, line in lines]
+        numeric = [all(map(_NUMBER.fullmatch, row)) for row in cells]
         if any(numeric) and all(numeric[1:]):
-            return Header(0 if numeric[0] else lines[0][0], delimiter, ["sentences", "score"])
+            if numeric[0] and all(len(row) == 2 for row in cells):
+                return Header(0, delimiter, ["sentences", "score"])
+            raise error_at(
+                source.name, lines[0][0], "a table of scores needs the columns sentences and score"
+            )
     return None
 
 

@@ -82,7 +82,9 @@ def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
     # The log of the chance that the gain lies between nothing and a perfect score.
     within = log_ndtr(headroom) + np.log(-np.expm1(np.minimum(below - log_ndtr(headroom), -1e-12)))
     with_ceiling = within + np.log(np.sqrt(2 * np.pi) * gain_error / fits.most_gain)
-    log_likelihood = -(len(means.sizes) - 1) * np.log(NOISES[:, None]) - fits.misfit / (2 * NOISES[:, None] ** 2)
+    log_likelihood = -(len(means.sizes) - 1) * np.log(NOISES[:, None]) - fits.misfit / (
+        2 * NOISES[:, None] ** 2
+    )
     log_posterior = np.stack([with_ceiling, -(headroom**2) / 2]) + log_likelihood
     log_posterior += _log_prior(fits.exponents, means.scores[-1], beliefs)
 
@@ -91,7 +93,9 @@ def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
     cells = np.searchsorted(cumulative, for_cell * cumulative[-1])
     no_ceiling, i, j = np.unravel_index(cells, log_posterior.shape)
     truncated = ndtri_exp(np.logaddexp(below[i, j], within[i, j] + np.log(for_gain)))
-    gain = np.where(no_ceiling, np.inf, fits.gain[j] + gain_error[i, j] * truncated).clip(1e-12, fits.most_gain[j])
+    gain = np.where(no_ceiling, np.inf, fits.gain[j] + gain_error[i, j] * truncated).clip(
+        1e-12, fits.most_gain[j]
+    )
     # The level is uncertain, and the run that is being forecast will have noise of its own.
     level_error = np.hypot(NOISES[i] * np.sqrt(fits.level_variance + 1), test_error)
     level = fits.mean_score - fits.mean_progress[j] * gain + level_error * ndtri(for_level)

@@ -227,6 +227,7 @@ class Forecast:
             "log_fit": {
                 "intercept": line and line.intercept,
                 "slope": line and line.slope,
+                "from": points.log_fit_from,
                 "needed": line.needed(self.target) if line and self.target else None,
                 "score_at": line and float(line.score_at(self.at)),
             },

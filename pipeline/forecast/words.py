@@ -47,7 +47,7 @@ def headline(forecast: Forecast) -> str:
 
 def statements(forecast: Forecast) -> list[str]:
     """Return the headline, then everything else that the forecast can say."""
-    parts = headline, _budget, _score_at, _doubling, _reach, _log_fit, _types, _times, _self_check
+    parts = headline, _further, _cost, _score_at, _doubling, _reach, _log_fit, _types, _times, _self_check
     return [text for part in parts if (text := part(forecast))]
 
 
@@ -74,22 +74,28 @@ def about(interval: Interval, write: Callable[[float], str] = roughly) -> str:
     return f"{write(interval.estimate)} {_range(interval, write, name='')}"
 
 
-def _budget(forecast: Forecast) -> str | None:
+def _further(forecast: Forecast) -> str | None:
     if forecast.status != "reachable":
         return None
     have = forecast.points.have
     if not forecast.further.estimate:
         return f"The {have:,} that you have should be enough, once a tagger learns them all."
-    text = f"Beyond the {have:,} that you have, that is {about(forecast.further)} more"
+    text = f"That is {about(forecast.further)} more than the {have:,} that you have"
     if forecast.batch_size:
-        text += f"; in further batches of {forecast.batch_size:,}, {about(forecast.further_batches, '{:,}'.format)}"
+        batches = about(forecast.further_batches, "{:,}".format)
+        noun = "batch" if forecast.further_batches.estimate == 1 else "batches"
+        text += f", or {batches} further {noun} of {forecast.batch_size:,}"
     if forecast.tokens_needed.estimate:
-        text += f". In tokens, the total is {about(forecast.tokens_needed)}"
-    if forecast.cost_per_sentence is not None:
-        text += (
-            f". At {forecast.cost_per_sentence:,.10g} a sentence, the cost is {about(forecast.cost, _money)}"
-        )
+        text += f". In all, it is {about(forecast.tokens_needed)} tokens"
     return text + "."
+
+
+def _cost(forecast: Forecast) -> str | None:
+    if forecast.cost_per_sentence is None or not forecast.further.estimate:
+        return None
+    return (
+        f"At {forecast.cost_per_sentence:,.10g} a sentence, they would cost {about(forecast.cost, _money)}."
+    )
 
 
 def _money(amount: float) -> str:
@@ -131,34 +137,33 @@ def _reach(forecast: Forecast) -> str | None:
 def _log_fit(forecast: Forecast) -> str | None:
     if (line := forecast.log_fit) is None:
         return None
-    score = float(line.score_at(forecast.at))
-    says = f"{in_points(score)}{'' if 0 <= score <= 1 else ', which is impossible,'} at {forecast.at:,} sentences"
-    if forecast.target is not None:
-        needed = line.needed(forecast.target)
-        says += f" and {f'meets the target at {needed:,}' if needed else 'never rises to the target'}"
     sign = "-" if round(line.slope, 4) < 0 else "+"
     formula = f"{100 * line.intercept:.1f} {sign} {100 * abs(line.slope):.2f} ln(sentences)"
-    return f"For comparison, the log fit, {formula}, gives {says}. It has no ceiling, so it tends to be too hopeful."
+    score = float(line.score_at(forecast.at))
+    says = f"{'' if 0 <= score <= 1 else 'an impossible '}{in_points(score)} at {forecast.at:,} sentences"
+    if forecast.target is not None and forecast.status != "met":
+        needed = line.needed(forecast.target)
+        says += f" and meets the target at {needed:,}" if needed else " and never rises to the target"
+    caveat = " It has no ceiling, so it tends to be too hopeful." * (forecast.trend == "rising")
+    return f"For comparison, the log fit, {formula}, gives {says}.{caveat}"
 
 
 def _types(forecast: Forecast) -> str | None:
     named = [
-        f"{outlook.name} ({in_points(outlook.score)}, +{in_points(outlook.doubling_gain.estimate)} by doubling)"
-        for outlook in forecast.types[:TYPES_NAMED]
-        if outlook.rising
+        f"{kind.name} ({in_points(kind.score)}, +{in_points(kind.doubling_gain.estimate)} by doubling)"
+        for kind in forecast.types[:TYPES_NAMED]
+        if kind.rising
     ]
     return f"Furthest behind and still rising: {', '.join(named)}." if named else None
 
 
 def _times(forecast: Forecast) -> str | None:
     times = []
-    if forecast.retrain_seconds:
-        times.append(f"retraining would take about {_duration(forecast.retrain_seconds)}")
-    if forecast.update_seconds:
-        times.append(
-            f"updating with {forecast.batch_size:,} more, about {_duration(forecast.update_seconds)}"
-        )
-    return f"At {roughly(forecast.planned)} sentences, {'; '.join(times)}." if times else None
+    if seconds := forecast.retrain_seconds:
+        times.append(f"retraining would take about {_duration(seconds)}")
+    if seconds := forecast.update_seconds:
+        times.append(f"an update with {forecast.batch_size:,} more would take about {_duration(seconds)}")
+    return f"At {roughly(forecast.planned)} sentences, {', and '.join(times)}." if times else None
 
 
 def _duration(seconds: float) -> str:
@@ -173,7 +178,7 @@ def _self_check(forecast: Forecast) -> str | None:
         return None
     last = forecast.checks[-1]
     return (
-        f"As a check, from the points up to {last.known:,} sentences alone, the forecast for {last.sentences:,} "
-        f"was {about(last.predicted, in_points)} and the log fit's {in_points(last.log_fit)}; "
-        f"the measured {forecast.points.metric} is {in_points(last.measured)}."
+        f"As a check, the points up to {last.known:,} sentences predict {about(last.predicted, in_points)} "
+        f"at {last.sentences:,}, and their log fit {in_points(last.log_fit)}; "
+        f"{in_points(last.measured)} was measured."
     )
