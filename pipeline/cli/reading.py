@@ -67,8 +67,6 @@ def open_catalogued(path: str) -> Stream | None:
 
 def say_repairs(corpus: Corpus | Stream) -> None:
     if PREFIXLESS in corpus.scheme:
-        say(
-            "note: each run of a label other than O is read as one span; see --label-kind"
-        )
+        say("note: each run of a label other than O is read as one span; see --label-kind")
     for repair, count in corpus.repairs.items():
         say(f"note: {repair}: {count:,}")

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 
 from pipeline.corpus.formats.job import Batches, Job, tag_share
 from pipeline.corpus.sentence import (
@@ -121,6 +121,8 @@ class _Layout:
         The usual paragraph is split in one call, with a cell of "\\n" after each row to prove its width.
         Any other is tidied a line at a time.
         """
+        if paragraph.startswith(("#", "\n")) and (skipped := self._preamble(paragraph)):
+            return skipped + self.read(paragraph.split("\n", skipped)[-1], line + skipped, batch)
         separator, stride = self.separator, self.width + 1
         spread = paragraph.replace("\n", f"{separator}\n{separator}")
         cells = spread.split(separator)
@@ -136,6 +138,14 @@ class _Layout:
             for first, rows in self._tidy(paragraph, line):
                 self._add([cell for row in rows for cell in (*row, "\n")], first, len(rows), True, batch)
         return count
+
+    def _preamble(self, paragraph: str) -> int:
+        """Count the comments and blank lines that open a paragraph, short of its last line."""
+        lines = paragraph.split("\n")
+        is_row = (
+            bool(text) and not self._is_comment(text, split_cells(text, self.separator)) for text in lines
+        )
+        return next(compress(range(len(lines)), is_row), len(lines) - 1)
 
     def _needs_care(self, paragraph: str, spread: str) -> bool:
         if DOCUMENT_START in paragraph:
