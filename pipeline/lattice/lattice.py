@@ -89,26 +89,26 @@ class Lattice:
                 log_partitions[i] = sum_paths_exactly(*(array[..., :n] for array in own))
         return Posterior(log_partitions, marginals[:, :n], pairs[..., :n])
 
-    def loss(self, gold: np.ndarray) -> Posterior:
+    def loss(self, gold: np.ndarray, agrees: np.ndarray | None = None) -> Posterior:
         """Return each sentence's negative log likelihood, and the gradients of their sum.
 
-        `gold` is a label for each token; UNKNOWN ones are summed over.
+        `gold` is a label for each token. Negative ones are summed over: over every label, or over those
+        that are not -inf in the row `agrees[gold]`.
         """
         free = self.posterior()
-        if (gold == UNKNOWN).any():
-            return Posterior(*(a - b for a, b in zip(free, self.pinned(gold).posterior(), strict=True)))
+        if gold.min() < 0:
+            if agrees is None:
+                agrees = np.where(np.vstack([np.eye(self.n_labels), np.ones(self.n_labels)]), 0, -np.inf)
+            agreeing = Lattice(
+                self.emissions[:, : self.n_labels] + agrees[gold], self.transitions, self.starts
+            )
+            return Posterior(*(a - b for a, b in zip(free, agreeing.posterior(), strict=True)))
         gradients = np.ascontiguousarray(free.marginals), np.ascontiguousarray(free.pairs)
         gold = self._checked(gold)
         batches.subtract_paths(
             self.emissions, self.transitions, self.starts, gold, *gradients, free.log_partitions
         )
         return Posterior(free.log_partitions, *gradients)
-
-    def pinned(self, labels: np.ndarray) -> "Lattice":
-        """Return the lattice of just those paths that agree with `labels` wherever it is not UNKNOWN."""
-        labels = self._checked(labels, lowest=UNKNOWN)[:, None]
-        permitted = (labels == UNKNOWN) | (labels == np.arange(self.emissions.shape[1]))
-        return Lattice(np.where(permitted, self.emissions, -np.inf), self.transitions, self.starts)
 
     def n_best(self, n: int) -> list[tuple[list[int], float]]:
         """Return the n best paths of a lattice of one sentence, best first, with their probabilities."""
@@ -152,7 +152,7 @@ class Lattice:
         batches.decode(self.emissions, self.transitions, self.starts, best, paths, scores)
         return paths, scores
 
-    def _checked(self, labels: np.ndarray, lowest: int = 0) -> np.ndarray:
-        if labels.shape != (len(self.emissions),) or labels.min() < lowest or labels.max() >= self.n_labels:
+    def _checked(self, labels: np.ndarray) -> np.ndarray:
+        if labels.shape != (len(self.emissions),) or labels.min() < 0 or labels.max() >= self.n_labels:
             raise ValueError("there must be one known label for each token")
         return np.require(labels, np.int32, "CW")

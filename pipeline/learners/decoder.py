@@ -17,6 +17,7 @@ from pipeline.lattice import Lattice, Posterior
 from pipeline.learners.labels import Labelling, LabelSet
 from pipeline.learners.lesson import Sentences
 from pipeline.learners.lexicon import Rules
+from pipeline.learners.states import States
 
 T = TypeVar("T")
 Pins = Sequence[Labelling] | None
@@ -38,6 +39,7 @@ class Decoder(Estimator):
     """Predicting changes nothing, and is safe on many threads. An untrained tagger answers O throughout."""
 
     labels: LabelSet
+    states: States  # the lattice and its paths are over these
     columns: int
     _rules: Rules
 
@@ -54,7 +56,7 @@ class Decoder(Estimator):
         """Return each sentence's best labels. Those in `pinned` that are not None are taken as given."""
 
         def predict(words: Words, pins: Pins) -> list[list[str]]:
-            return self.labels.decode(self._paths(words, pins), words.starts)
+            return self._named(self._paths(words, pins), words)
 
         return self._by_block(sentences, predict, lambda n: ["O"] * n, pinned, threads)
 
@@ -71,7 +73,7 @@ class Decoder(Estimator):
         """Return a (tokens, labels) array of probabilities for each sentence."""
 
         def predict(words: Words, pins: Pins) -> list[np.ndarray]:
-            marginals = self._posterior(self._lattice(words, pins), words).marginals
+            marginals = self.states.by_label(self._posterior(self._lattice(words, pins), words).marginals)
             return [marginals[start:stop] for start, stop in pairwise(words.starts.tolist())]
 
         return self._by_block(
@@ -87,7 +89,7 @@ class Decoder(Estimator):
         def predict(words: Words, pins: Pins) -> list[list[tuple[list[str], float]]]:
             paths = self._n_best(words, pins, n)
             self._require_paths(np.array([0.0 if paths else -np.inf]), words)
-            return [[([self.labels[i] for i in path], chance) for path, chance in paths]]
+            return [[(self._named(np.array(path), words)[0], chance) for path, chance in paths]]
 
         pins = None if pinned is None else [pinned]
         return self._by_block([tokens], predict, lambda length: [(["O"] * length, 1.0)], pins)[0]
@@ -101,10 +103,13 @@ class Decoder(Estimator):
         return self._by_block(sentences, self._predictions, untrained, pinned, threads, per_token_pairs=True)
 
     def _paths(self, words: Words, pins: Pins, lattice: Lattice | None = None) -> np.ndarray:
-        """Return the predicted label numbers. `lattice` is `_lattice(words, pins)`, if it is already at hand."""
+        """Return the predicted states. `lattice` is `_lattice(words, pins)`, if it is already at hand."""
         paths, scores = (lattice or self._lattice(words, pins)).best_paths()
         self._require_paths(scores, words)
         return paths
+
+    def _named(self, paths: np.ndarray, words: Words) -> list[list[str]]:
+        return self.labels.decode(self.states.label_of.take(paths), words.starts)
 
     def _n_best(self, words: Words, pins: Pins, n: int) -> list[tuple[list[int], float]]:
         return self._lattice(words, pins).n_best(n)
@@ -115,7 +120,7 @@ class Decoder(Estimator):
     def _constrained(self, lattice: Lattice, words: Words, pins: Pins = None) -> Lattice:
         """Forbid illegal sequences, what the lexicon forbids, and whatever contradicts the pins."""
         emissions = lattice.emissions[:, : lattice.n_labels]
-        self.labels.restrict_ends(emissions, words.starts)
+        self.states.restrict_ends(emissions, words.starts)
         self._rules.restrict(emissions, words)
         lattice.transitions[..., : lattice.n_labels] += self._rules.follows
         if pins is None:
@@ -124,7 +129,9 @@ class Decoder(Estimator):
         require(
             not strangers, f"cannot pin {min(map(repr, strangers), default='')}: the model has no such label"
         )
-        return lattice.pinned(np.array([self.labels.ids[label] for label in chain.from_iterable(pins)]))
+        ids = np.array([self.labels.ids[label] for label in chain.from_iterable(pins)])
+        emissions += self.states.agrees[self.states.any_state(ids)]
+        return lattice
 
     def _posterior(self, lattice: Lattice, words: Words, *, per_token: bool = False) -> Posterior:
         posterior = lattice.posterior(per_token=per_token)
@@ -134,20 +141,20 @@ class Decoder(Estimator):
     def _predictions(self, words: Words, pins: Pins) -> list[Prediction]:
         lattice = self._lattice(words, pins)
         paths, posterior = self._paths(words, pins, lattice), self._posterior(lattice, words, per_token=True)
-        labellings, bounds = self.labels.decode(paths, words.starts), list(pairwise(words.starts.tolist()))
+        labellings, bounds = self._named(paths, words), list(pairwise(words.starts.tolist()))
         spans = [spans_of(labels) if self.labels.has_spans else [] for labels in labellings]
         # In IOB2, a span's labels are also how a longer span begins; that chance is taken off.
         segments, longer, is_extendable = [], [], []
         for (start, stop), own in zip(bounds, spans, strict=True):
             for span in own:
                 segments.append((start + span.start, start + span.end, paths[start + span.end - 1]))
-                is_extendable.append(self.labels.scheme == "IOB2" and start + span.end < stop)
+                is_extendable.append(self.states.scheme == "IOB2" and start + span.end < stop)
                 if is_extendable[-1]:
                     longer.append(
                         (
                             start + span.start,
                             start + span.end + 1,
-                            self.labels.ids[join_label("I", span.type)],
+                            self.states.ids[join_label("I", span.type)],
                         )
                     )
         wholes = [(start, stop, paths[stop - 1]) for start, stop in bounds]
@@ -155,7 +162,8 @@ class Decoder(Estimator):
         of_wholes, of_spans, of_longer = np.split(chances, [len(wholes), len(wholes) + len(segments)])
         of_spans[np.array(is_extendable, bool)] -= of_longer
         span_chances = iter(of_spans.clip(0, 1).tolist())
-        confidences = posterior.marginals[np.arange(len(paths)), paths].clip(0, 1).tolist()
+        marginals = self.states.by_label(posterior.marginals)
+        confidences = marginals[np.arange(len(paths)), self.states.label_of[paths]].clip(0, 1).tolist()
         return [
             Prediction(
                 labels, confidences[start:stop], [(span, next(span_chances)) for span in own], min(whole, 1.0)
@@ -174,7 +182,7 @@ class Decoder(Estimator):
 
     def _pairs_per_token(self, *, counted: bool) -> int:
         """Return how many transition scores, or counts if they are `counted` for each, a token needs to itself."""
-        return len(self.labels) ** 2 if counted else 0
+        return len(self.states) ** 2 if counted else 0
 
     def _checked(self, sentences: Iterable[Sequence[str]]) -> Sentences:
         sentences = sentences if isinstance(sentences, list) else list(sentences)

@@ -19,7 +19,7 @@ class Examples(NamedTuple):
 
 @dataclass
 class Lesson:
-    """The new sentences, then remembered ones, with a label number (or UNKNOWN) for each token."""
+    """The new sentences, then remembered ones, with a gold value (see `States`) for each token."""
 
     words: Words
     gold: np.ndarray

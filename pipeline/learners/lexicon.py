@@ -11,6 +11,7 @@ from pipeline.corpus.text import tokenise
 from pipeline.errors import error_at, require
 from pipeline.features import KeyIndex, Words
 from pipeline.learners.labels import LabelSet, as_scores
+from pipeline.learners.states import States
 
 
 def read_entries(source: Path | Sequence[str]) -> list[str]:
@@ -75,13 +76,15 @@ class Rules:
     def __init__(
         self,
         labels: LabelSet,
+        states: States,
         allowed_tags: Mapping[str, Sequence[str]],
         forbidden_pairs: Sequence[Sequence[str]],
     ) -> None:
-        self.follows = labels.follows.copy()
+        forbidden = np.zeros((len(labels), len(labels)), bool)
         for previous, label in forbidden_pairs:
             if previous in labels.ids and label in labels.ids:
-                self.follows[labels.ids[previous], labels.ids[label]] = -np.inf
+                forbidden[labels.ids[previous], labels.ids[label]] = True
+        self.follows = states.follows + as_scores(~forbidden[np.ix_(states.label_of, states.label_of)])
         known = {
             word: [labels.ids[tag] for tag in tags if tag in labels.ids]
             for word, tags in allowed_tags.items()
@@ -93,7 +96,7 @@ class Rules:
             permitted = np.zeros((len(self._words) + 1, len(labels)), bool)
             permitted[0] = True
             permitted[np.repeat(rows, [len(ids) for ids in known.values()]), [*chain(*known.values())]] = True
-            self._scores = as_scores(permitted)
+            self._scores = as_scores(permitted[:, states.label_of])
 
     def restrict(self, emissions: np.ndarray, words: Words) -> None:
         if len(self._words):

@@ -20,6 +20,7 @@ from pipeline.learners.labels import Labelling, LabelSet
 from pipeline.learners.lesson import Examples, Lesson
 from pipeline.learners.lexicon import Rules, read_allowed_tags
 from pipeline.learners.rehearsal import Rehearsal
+from pipeline.learners.states import States
 from pipeline.learners.storage import AnyPath, State, write_state
 
 MAX_HISTORY = 1_000
@@ -45,6 +46,7 @@ class Tagger(Decoder):
     name: ClassVar[str]
     online: ClassVar[bool] = True
     uses_columns: ClassVar[bool] = False
+    marks_ends: ClassVar[bool] = False  # see States
 
     seed: int = 0
     columns: int = 0
@@ -65,7 +67,7 @@ class Tagger(Decoder):
 
     @abstractmethod
     def _grow(self) -> None:
-        """Make room for the labels just appended to `self.labels`, keeping what was learnt of the others."""
+        """Make room for the labels just appended to `self.states`, keeping what was learnt of the others."""
 
     @abstractmethod
     def _fit(self, lesson: Lesson) -> None: ...
@@ -197,18 +199,20 @@ class Tagger(Decoder):
 
     def _adopt(self, labels: LabelSet) -> None:
         allowed_tags = self.allowed_tags if isinstance(self.allowed_tags, Mapping) else {}
-        self.labels, self._rules = labels, Rules(labels, allowed_tags, self.forbidden_pairs or ())
+        self.labels, self.states = labels, States(labels, mark_ends=self.marks_ends)
+        self._rules = Rules(labels, self.states, allowed_tags, self.forbidden_pairs or ())
 
     def _rng(self) -> np.random.Generator:
         """Each update has a stream of its own, so that there is no random state to save."""
         return np.random.default_rng(None if self.seed is None else [self.seed, self.n_updates])
 
     def _teach(self, new: Examples, words: Words, dev: Examples | None) -> Lesson:
-        lesson = Lesson(
-            words, self.labels.encode(new.labels, words.starts), len(new.labels), 0, self._rng(), dev
-        )
+        lesson = Lesson(words, self._gold(new.labels, words), len(new.labels), 0, self._rng(), dev)
         self._fit(lesson)
         return lesson
+
+    def _gold(self, labels: Sequence[Labelling], words: Words) -> np.ndarray:
+        return self.states.gold(self.labels.encode(labels, words.starts), words.starts)
 
     def _examples(self, sentences: Iterable[Sequence[str]], labels: Iterable[Labelling]) -> Examples:
         sentences, labels = self._checked(sentences), list(labels)
@@ -264,7 +268,7 @@ class RehearsingTagger(Tagger):
         n_rehearsed = min(math.ceil(self.replay * n_new), len(self.rehearsal))
         old = self.rehearsal.draw(self.variety * n_rehearsed, rng)
         words = Words([*new.sentences, *old.sentences]) if n_rehearsed else words
-        gold = self.labels.encode([*new.labels, *old.labels], words.starts)
+        gold = self._gold([*new.labels, *old.labels], words)
         self._fit(lesson := Lesson(words, gold, n_new, n_rehearsed, rng, dev))
         if self.replay:
             self.rehearsal.add(new, self.columns, rng)

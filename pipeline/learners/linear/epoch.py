@@ -6,13 +6,12 @@ import numpy as np
 
 from pipeline.compiled import inline, kernel, routine
 from pipeline.compiled.lanes import LANES, load, spread, store, total
-from pipeline.lattice import UNKNOWN
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
 from pipeline.learners.table import add_weighted_rows
 
 
 class Problem(NamedTuple):
-    """Labelled sentences as row numbers. Tables by gold label end with a row for UNKNOWN."""
+    """Labelled sentences as row numbers. Gold values, some of them negative, are as in `States`."""
 
     starts: np.ndarray  # (sentences + 1,) into tokens
     gold: np.ndarray  # (tokens,)
@@ -23,8 +22,8 @@ class Problem(NamedTuple):
     word_rows: np.ndarray  # (tokens or none, labels): a further such row at each token
     follows: np.ndarray  # (labels, width): 0, or -inf for a forbidden transition
     ends: np.ndarray  # (2, width): likewise for the first and the last label
-    agrees: np.ndarray  # (gold labels + 1, width): 0 where a label agrees with the gold one, else -inf
-    margins: np.ndarray  # (gold labels + 1, width): what each mistake must lose by; -inf in the padding
+    agrees: np.ndarray  # (gold values, width): 0 where a label agrees with the gold one, else -inf
+    margins: np.ndarray  # (gold values, width): what each mistake must lose by; -inf in the padding
 
 
 class Model(NamedTuple):
@@ -100,7 +99,7 @@ def _score_tokens(
             store(values, (j,), load(noise, (pattern, j)))
         for j in range(last - first if len(problem.values) else 0):
             values[j] *= problem.values[first + j]
-        gold = problem.gold[t] if problem.gold[t] != UNKNOWN else len(problem.margins) - 1
+        gold = problem.gold[t] % len(problem.margins)
         for c in range(0, weights.shape[1], LANES):
             opening = load(problem.ends, (0, c)) if t == start else spread(0.0)
             closing = load(problem.ends, (1, c)) if t == stop - 1 else spread(0.0)
@@ -138,7 +137,7 @@ def _differentiate(
     shift = 0.0 if pace.best_path_only else exponentiate(transitions, factors)
     is_complete = True
     for label in gold:
-        is_complete &= label != UNKNOWN
+        is_complete &= label >= 0
     gold_score = path_score(emissions, transitions, gold) if is_complete else -np.inf
     counts, pairs, loss = buffers.counts[0, :length], buffers.pairs[0, :n_steps], 0.0
     for side in range(1 if is_complete else 2):

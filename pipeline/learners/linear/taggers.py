@@ -31,6 +31,7 @@ class CRFTagger(RehearsingTagger):
     """A linear-chain CRF."""
 
     name: ClassVar[str] = "crf"
+    marks_ends: ClassVar[bool] = False
 
     epochs: int = 10
     rate: float = 0.2
@@ -43,20 +44,20 @@ class CRFTagger(RehearsingTagger):
         self.table = Table(self.max_megabytes)
 
     def _grow(self) -> None:
-        self.table.widen(len(self.labels))
+        self.table.widen(len(self.states))
 
     def _chain_keys(self) -> np.ndarray:
-        return join_keys(np.array([key_of("previous label")], np.uint64), np.arange(len(self.labels)))[
+        return join_keys(np.array([key_of("previous label")], np.uint64), np.arange(len(self.states)))[
             None, :, None
         ]
 
     def _fit(self, lesson: Lesson) -> None:
-        n, bags = len(self.labels), TEMPLATES.bags(lesson.words)
+        n, bags = len(self.states), TEMPLATES.bags(lesson.words)
         index = KeyIndex(room=sum(bag.keys.size for bag in bags) // 2)
         rows = np.hstack(
             [index.add(k) if owners is None else index.add(k).take(owners, axis=0) for k, owners in bags]
         )
-        wrong = np.vstack([1 - np.eye(n), np.zeros(n)])
+        wrong = self.states.agrees < 0
         problem = Problem(
             lesson.words.starts,
             lesson.gold,
@@ -65,8 +66,8 @@ class CRFTagger(RehearsingTagger):
             NO_VALUES,
             index.add(self._chain_keys()),
             np.zeros((0, n), np.int32),
-            pad(self.labels.follows, n),
-            pad(np.stack([self.labels.first, self.labels.last]), n),
+            pad(self.states.follows, n),
+            pad(np.stack([self.states.first, self.states.last]), n),
             pad(as_scores(wrong == 0), n),
             pad(self.margin * wrong, n),
         )
@@ -79,7 +80,7 @@ class CRFTagger(RehearsingTagger):
         self.table.store(index.keys, weights, squares)
 
     def _scores(self, words: Words) -> Lattice:
-        n, weights = len(self.labels), self.table.weights
+        n, weights = len(self.states), self.table.weights
         emissions = aligned_zeros(len(words), weights.shape[1])
         for keys, owners in TEMPLATES.bags(words):
             sums = emissions if owners is None else aligned_zeros(len(keys), weights.shape[1])
@@ -87,15 +88,18 @@ class CRFTagger(RehearsingTagger):
             if owners is not None:
                 add_bags(sums, owners[:, None], emissions)
         emissions[:, n:] = -np.inf
-        return Lattice(emissions, self.transition_weights(), words.starts)
+        return Lattice(emissions, self._transitions(), words.starts)
 
     def transition_weights(self) -> np.ndarray:
+        return self.states.transitions_by_label(self._transitions())
+
+    def _transitions(self) -> np.ndarray:
         return self.table.weights[
-            self.table.index.find(self._chain_keys())[0, :, 0], : len(self.labels)
+            self.table.index.find(self._chain_keys())[0, :, 0], : len(self.states)
         ].copy()
 
     def _dump(self, *, for_tagging: bool) -> State:
         return self.table.dump(with_usage=not for_tagging)
 
     def _restore(self, state: State) -> None:
-        self.table = Table.restored(state, len(self.labels), self.max_megabytes)
+        self.table = Table.restored(state, len(self.states), self.max_megabytes)
