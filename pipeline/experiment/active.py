@@ -1,8 +1,8 @@
 """Which sentences to label next: those that settle the most doubt for each token read.
 
-A token's doubt is the chance that its likeliest label is wrong. Labelling it teaches the model about its word,
-its stem and the pair that it makes with the word before, which are worth more the commoner they are in the pool,
-and worth nothing once another chosen sentence has them. That makes the gain submodular, so choosing is greedy.
+A token's doubt is the chance that its likeliest label is wrong. Labelling it teaches the model about its
+word, its stem and the pair that it makes with the word before. Each is worth more the commoner it is in the
+pool, and nothing once another chosen sentence has it. So the gain is submodular, and choosing is greedy.
 """
 
 import heapq
@@ -105,7 +105,7 @@ def _slots(words: Words) -> np.ndarray:
     word = words.attribute("word")
     before = np.roll(word, 1)
     before[words.starts[:-1]] = 0
-    keys = [word, join_keys(words.attribute("prefix4"), 0), join_keys(word, before)]
+    keys = [word, ~words.attribute("prefix4"), join_keys(word, before)]  # ~ parts a short word from its stem
     return (np.stack(keys, axis=1) & np.uint64(SLOTS - 1)).astype(np.int32)
 
 
