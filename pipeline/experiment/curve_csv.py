@@ -93,7 +93,8 @@ class _Table:
                 header.line, f"the header must be followed by 1 to {MOST_ROWS:,} rows of scores"
             )
         # A score has no thousands, so a comma in one can only be the decimal mark.
-        self.marks = ",." if any("," in row[self.score] for row in self.rows.values()) else ".,"
+        has_commas = any("," in row[self.score] for row in self.rows.values())
+        self.decimal, self.thousands = (",", ".") if has_commas else (".", ",")
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         names = self.header.names
@@ -125,10 +126,9 @@ class _Table:
 
     def _number(self, line: int, i: int, most: float = math.inf) -> float:
         cell, name = self.rows[line][i], quote(self.header.names[i])
-        decimal, thousands = self.marks
-        digits = re.sub(rf"(?<=\d)[\s'’{thousands}](?=\d{{3}}(?!\d))", "", cell.removesuffix("%"))
+        digits = re.sub(rf"(?<=\d)[\s'’{self.thousands}](?=\d{{3}}(?!\d))", "", cell.removesuffix("%"))
         try:
-            value = float(digits.replace(decimal, "."))
+            value = float(digits.replace(self.decimal, "."))
         except ValueError:
             raise self._error(
                 line, f"{name} is {f'{quote(cell)}, not a number' if cell else 'empty'}"
@@ -145,7 +145,7 @@ class _Table:
         sizes = []
         for line, row in self.rows.items():
             size = self._number(line, i, most=1e12)
-            if re.fullmatch(rf"\d{{1,3}}[{self.marks[0]}]\d{{3}}", row[i]):
+            if re.fullmatch(rf"\d{{1,3}}[{self.decimal}]\d{{3}}", row[i]):
                 raise self._error(line, f"{quote(row[i])} may be thousands or a decimal; write digits alone")
             if size % 1 or size < 1 or "%" in row[i]:
                 raise self._error(line, f"{quote(row[i])} is not a whole number of sentences")

@@ -48,13 +48,15 @@ class Beliefs(NamedTuple):
 
 @dataclass(frozen=True)
 class Curves:
-    """Equally likely curves, one for each element of the arrays.
+    """Equally likely curves, one for each element along the arrays' last axis.
 
-    No formula holds for ever, so beyond `largest` each curve runs at its own `pace`: one doubling of the
-    data takes it as far as its formula says that `pace` doublings would.
+    No formula holds everywhere. At each of the `measured` sizes, a curve `strays` from its formula
+    towards the points. Beyond them, it runs at its own `pace`: one doubling of the data takes it as
+    far as its formula says that `pace` doublings would.
     """
 
-    largest: float
+    measured: np.ndarray
+    strays: np.ndarray
     level: np.ndarray
     gain: np.ndarray
     exponent: np.ndarray
@@ -62,20 +64,29 @@ class Curves:
 
     def scores_at(self, sizes: ArrayLike) -> np.ndarray:
         """Return scores of shape (*sizes, curves)."""
-        reach = np.asarray(sizes, float)[..., None] / self.largest
+        sizes = np.asarray(sizes, float)
+        reach = sizes[..., None] / self.measured[-1]
         exponent = self.exponent * np.where(reach > 1, self.pace, 1)
-        return np.clip(self.level + self.gain * (1 - reach**-exponent), 0, 1)
+        shares = [np.interp(np.log(sizes), np.log(self.measured), one) for one in np.eye(len(self.measured))]
+        strays = np.stack(shares, axis=-1) @ self.strays
+        return np.clip(self.level + self.gain * (1 - reach**-exponent) + strays, 0, 1)
 
     def sizes_for(self, target: float) -> np.ndarray:
-        """Return the size at which each curve meets `target`: infinity if it never does."""
-        exponent = self.exponent * np.where(target > self.level, self.pace, 1)
-        with np.errstate(divide="ignore", over="ignore"):
-            return self.largest * np.maximum(1 - (target - self.level) / self.gain, 0) ** (-1 / exponent)
+        """Return the size, from the smallest measured, at which each curve meets `target`, or infinity."""
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            gain_left = np.maximum(1 - (target - self.level) / self.gain, 0)
+            sizes = self.measured[-1] * gain_left ** (-1 / (self.exponent * self.pace))
+        if (is_met := self.level >= target).any():
+            within = np.geomspace(self.measured[0], self.measured[-1], 200)
+            sizes[is_met] = within[(self.scores_at(within) >= target).argmax(axis=0)][is_met]
+        return sizes
 
 
 def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
     """Draw curves from the posterior. `test_error` moves each one as a whole, as a test set's luck does."""
-    fits = _refined_fits(means, _whitener(means, beliefs))
+    noise, straying = _covariances(means, beliefs)
+    whitener = np.linalg.inv(np.linalg.cholesky(noise + straying))
+    fits = _refined_fits(means, whitener)
     gain_error = NOISES[:, None] / np.sqrt(fits.gain_precision)
     below = log_ndtr(-fits.gain / gain_error)
     headroom = (fits.most_gain - fits.gain) / gain_error
@@ -98,14 +109,22 @@ def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
     )
     # The level is uncertain, and the run that is being forecast will have noise of its own.
     level_error = np.hypot(NOISES[i] * np.sqrt(fits.level_variance + 1), test_error)
-    level = fits.mean_score - fits.mean_progress[j] * gain + level_error * ndtri(for_level)
-    return Curves(means.sizes[-1], level, gain, fits.exponents[j], np.exp(beliefs.drift * ndtri(for_pace)))
+    level, exponent = fits.mean_score - fits.mean_progress[j] * gain, fits.exponents[j]
+    residuals = means.scores[:, None] - level - gain * _progress(means, exponent)
+    strays = straying @ whitener.T @ whitener @ residuals
+    pace = np.exp(beliefs.drift * ndtri(for_pace))
+    return Curves(means.sizes, strays, level + level_error * ndtri(for_level), gain, exponent, pace)
 
 
 def level_curves(means: Means, test_error: float) -> Curves:
     """Return curves that stay at the last score, give or take the scatter, for points that do not rise."""
     level = means.scores[-1] + np.hypot(means.scores.std(ddof=1), test_error) * ndtri(_uniforms()[0])
-    return Curves(means.sizes[-1], level, np.zeros(DRAWS), np.ones(DRAWS), np.ones(DRAWS))
+    strays = np.outer(means.scores - means.scores[-1], np.ones(DRAWS))
+    return Curves(means.sizes, strays, level, np.zeros(DRAWS), np.ones(DRAWS), np.ones(DRAWS))
+
+
+def _progress(means: Means, exponents: np.ndarray) -> np.ndarray:
+    return 1 - (means.sizes[:, None] / means.sizes[-1]) ** -exponents
 
 
 class _Fits:
@@ -113,7 +132,7 @@ class _Fits:
 
     def __init__(self, means: Means, whitener: np.ndarray, exponents: np.ndarray) -> None:
         ones, scores = whitener.sum(axis=1), whitener @ means.scores
-        progress = whitener @ (1 - (means.sizes[:, None] / means.sizes[-1]) ** -exponents)
+        progress = whitener @ _progress(means, exponents)
         self.exponents = exponents
         self.level_variance = 1 / (ones @ ones)
         self.mean_score = ones @ scores * self.level_variance
@@ -136,19 +155,18 @@ def _refined_fits(means: Means, whitener: np.ndarray) -> _Fits:
     return fits
 
 
-def _whitener(means: Means, beliefs: Beliefs) -> np.ndarray:
-    """Return the matrix that makes the points' errors independent, each with the last one's variance.
+def _covariances(means: Means, beliefs: Beliefs) -> tuple[np.ndarray, np.ndarray]:
+    """Return the covariances of the points' noise and of their straying, over the last point's variance.
 
-    Noise falls as 1 / n, and nested training sets share theirs. A formula's misfit is a slope that
+    Noise falls as 1 / n, and nested training sets share theirs. Straying comes of a slope that
     wanders: it grows with the distance from the last point, so that early points count for little.
     """
     variance = means.sizes[-1] / means.sizes
     shared = np.minimum.outer(variance, variance)
     own = np.diag(variance * means.runs[-1] / means.runs)
     near, far = np.log(shared), np.log(np.maximum.outer(variance, variance))
-    misfit = near**2 * (3 * far - near) / 6
-    covariance = beliefs.nested * shared + (1 - beliefs.nested) * own + beliefs.bend * misfit
-    return np.linalg.inv(np.linalg.cholesky(covariance))
+    noise = beliefs.nested * shared + (1 - beliefs.nested) * own
+    return noise, beliefs.bend * near**2 * (3 * far - near) / 6
 
 
 def _log_prior(exponents: np.ndarray, score: float, beliefs: Beliefs) -> np.ndarray:

@@ -99,7 +99,7 @@ class Forecast:
         """The size at which each curve meets the target: infinity where it is out of reach."""
         if self.curves is None or self.trend != "rising" or self.target is None:
             return np.array([np.inf])
-        sizes = np.maximum(np.ceil(self.curves.sizes_for(self.target)), self.points.means.sizes[0])
+        sizes = np.round(self.curves.sizes_for(self.target))
         return np.where(sizes <= HORIZON * self.points.largest, sizes, np.inf)
 
     @property

@@ -7,7 +7,8 @@ from pipeline.corpus.catalogue import SAMPLE
 from pipeline.experiment import curve
 
 CLEAN = "sentences,score\n250,0.521\n500,0.603\n1000,0.661\n2000,0.712\n"
-STEPS = """learner,regime,order,seed,step,sentences_seen,tokens_seen,train_seconds,score,metric,f1:PER,support:PER
+STEPS = """\
+learner,regime,order,seed,step,sentences_seen,tokens_seen,train_seconds,score,metric,f1:PER,support:PER
 crf,online,shuffled,0,0,50,500,0.5,0.2,f1,,
 crf,online,shuffled,0,1,100,1000,1,0.5,f1,0.3,40
 crf,online,shuffled,0,2,200,2000,2,0.6,f1,0.4,40

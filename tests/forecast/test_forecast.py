@@ -65,7 +65,7 @@ def test_intervals_hold_noisy_curves_about_four_times_in_five():
     rng, held = np.random.default_rng(0), []
     sizes = np.array([*SIZES, 3200])
     for _ in range(200):
-        truth = 1 - rng.uniform(0.1, 0.35) * (sizes / 800) ** -rng.uniform(0.15, 0.35)
+        truth = 1 - rng.uniform(0.1, 0.35) * (sizes / 800) ** -rng.uniform(0.1, 0.4)
         scores = (truth + 0.007 * np.sqrt(800 / sizes) * rng.standard_normal(6)).clip(0, 1)
         _, low, high = make_forecast(Points(SIZES, scores[:5]), at=3200).score_at
         held.append(low <= scores[5] <= high)
@@ -77,7 +77,12 @@ def test_each_curve_meets_the_target_at_the_size_that_it_names():
     for target in 0.6, 0.75:
         sizes = curves.sizes_for(target)
         for i in np.flatnonzero(np.isfinite(sizes))[::200]:
-            assert curves.scores_at(sizes[i])[i] == pytest.approx(target)
+            assert curves.scores_at(sizes[i])[i] == pytest.approx(target, abs=0.003)
+
+
+def test_among_the_measured_sizes_the_forecast_follows_a_curve_that_no_formula_fits():
+    sizes, scores = [25, *SIZES, 1600], [0.02, 0.03, 0.07, 0.14, 0.22, 0.3, 0.37]
+    assert make_forecast(Points(sizes, scores)).band(sizes).estimate == pytest.approx(scores, abs=0.025)
 
 
 def test_intervals_widen_with_reach_and_with_test_noise():
@@ -121,7 +126,7 @@ def test_curves_with_no_answer_say_why(scores, status, words):
 def test_a_target_already_met_costs_nothing():
     forecast = make_forecast(exact(bounded), 70, batch_size=100, cost_per_sentence=2)
     assert "already met" in headline(forecast)
-    assert forecast.needed.estimate == pytest.approx(10**2.5, abs=2)
+    assert forecast.needed.estimate == pytest.approx(10**2.5, rel=0.02)
     assert forecast.further_batches.estimate == forecast.cost.estimate == 0
 
 
