@@ -1,5 +1,11 @@
 """Neural taggers: embeddings, an encoder and a decoder, trained by one loop."""
 
-from pipeline.learners.neural.taggers import BiLSTMCRFTagger, BiLSTMTagger, EmbeddingCRFTagger
+from pipeline.learners.neural.taggers import (
+    BiLSTMCRFTagger,
+    BiLSTMTagger,
+    EmbeddingCRFTagger,
+    Seq2SeqTagger,
+    TransformerCRFTagger,
+)
 
-__all__ = ["BiLSTMCRFTagger", "BiLSTMTagger", "EmbeddingCRFTagger"]
+__all__ = ["BiLSTMCRFTagger", "BiLSTMTagger", "EmbeddingCRFTagger", "Seq2SeqTagger", "TransformerCRFTagger"]

@@ -43,34 +43,24 @@ def crf_loss(emissions: Tensor, transitions: Tensor, gold: np.ndarray, starts: n
 
 
 class CRF(nn.Module):
-    """A decoder. Unless it is `chained` it has no transitions, which leaves a softmax at each token.
-
-    In training, every wrong label gets a head start of `margin`.
-    """
+    """A decoder. Unless it is `chained` it has no transitions, which leaves a softmax at each token."""
 
     def __init__(
-        self,
-        n_inputs: int,
-        labels: LabelSet,
-        rng: np.random.Generator,
-        margin: float,
-        *,
-        chained: bool = True,
+        self, n_inputs: int, labels: LabelSet, rng: np.random.Generator, *, chained: bool = True
     ) -> None:
         super().__init__()
-        n = len(labels)
-        self.labels, self.output = labels, Linear(n_inputs, n, rng)
-        self.transitions = zeros(n, n) if chained else None
-        self.margins = np.vstack([margin * (1 - np.eye(n)), np.zeros(n)]).astype(np.float32)  # last: UNKNOWN
+        self.labels, self.output = labels, Linear(n_inputs, len(labels), rng)
+        self.transitions = zeros(len(labels), len(labels)) if chained else None
 
     def forward(self, states: Tensor, batch: Batch) -> Tensor:
         return self.output(states)
 
     def loss(self, states: Tensor, batch: Batch, gold: np.ndarray) -> Tensor:
-        handicap = self.margins[gold]
+        emissions = self(states, batch)
         if self.transitions is None:
-            scores, targets = self(states, batch) + batch.tensor(handicap), batch.tensor(gold).long()
-            return nn.functional.cross_entropy(scores, targets, ignore_index=UNKNOWN, reduction="sum")
-        self.labels.restrict_ends(handicap, batch.starts)
+            targets = batch.tensor(gold).long()
+            return nn.functional.cross_entropy(emissions, targets, ignore_index=UNKNOWN, reduction="sum")
+        ends = np.zeros(emissions.shape, np.float32)
+        self.labels.restrict_ends(ends, batch.starts)
         transitions = self.transitions + batch.tensor(self.labels.follows)
-        return crf_loss(self(states, batch) + batch.tensor(handicap), transitions, gold, batch.starts)
+        return crf_loss(emissions + batch.tensor(ends), transitions, gold, batch.starts)

@@ -1,88 +1,54 @@
-"""The neural learners, each a choice of embeddings, encoder and decoder."""
+"""The neural learners: each is a decoder and some defaults."""
 
 import dataclasses
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import torch
 from torch import nn
 
 from pipeline.errors import require
 from pipeline.features import Words
 from pipeline.lattice import Lattice
+from pipeline.learners.decoder import Pins
+from pipeline.learners.labels import as_scores
 from pipeline.learners.lesson import Lesson
 from pipeline.learners.linear import CRFTagger
-from pipeline.learners.neural.batch import by_length
+from pipeline.learners.neural.assembly import NeuralTagger
 from pipeline.learners.neural.crf import CRF
-from pipeline.learners.neural.embeddings import TEMPLATES, Characters, Hashed
-from pipeline.learners.neural.layers import BiLSTM
-from pipeline.learners.neural.network import Embedding, Network, part_of
-from pipeline.learners.neural.training import NetworkTagger
+from pipeline.learners.neural.network import part_of
+from pipeline.learners.neural.seq2seq import TagWriter
 from pipeline.learners.storage import State
 
-KINDS = (*TEMPLATES, "characters")
-MIN_STEPS = 32  # in an epoch: a small update is cut into small batches...
-MIN_BATCH_TOKENS = 96  # ...down to this size
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class NeuralTagger(NetworkTagger):
-    """Any embeddings side by side, a BiLSTM unless `hidden` is 0, and a decoder. See docs/neural.md."""
-
-    embeddings: str | Sequence[str] = "words subwords"
-    dimensions: int = 64
-    embedding_rate: float = 0.5
-    embedding_dropout: float = 0.3
-    max_megabytes: float = 256.0
-    hidden: int = 64
-    coupled_gates: bool = False
-    batch_tokens: int = 512
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        listed = self.embeddings
-        self._kinds = re.findall(r"[^\s,+]+", listed) if isinstance(listed, str) else list(listed)
-        for kind in self._kinds:
-            require(kind in KINDS, f"there are no {kind!r} embeddings: choose from {', '.join(KINDS)}")
-
-    def _embeddings(self, rng: np.random.Generator) -> list[Embedding]:
-        embeddings: list[Embedding] = []
-        templates = [template for kind, own in TEMPLATES.items() if kind in self._kinds for template in own]
-        if templates or self.columns:
-            how = self.dimensions, self.embedding_rate, self.embedding_dropout, self.max_megabytes
-            embeddings.append(Hashed(templates, self.columns, *how))
-        if "characters" in self._kinds:
-            embeddings.append(Characters(-(-self.dimensions // 2), rng, coupled=self.coupled_gates))
-        return embeddings
-
-    def _network(self, rng: np.random.Generator) -> Network:
-        embeddings = self._embeddings(rng)
-        width = sum(embedding.width for embedding in embeddings)
-        encoder = BiLSTM(width, self.hidden, rng, coupled=self.coupled_gates) if self.hidden else None
-        return Network(embeddings, encoder, self.dropout)
-
-    def _batches(self, lesson: Lesson) -> list[np.ndarray]:
-        lengths, sentences = np.diff(lesson.words.starts), lesson.epoch()
-        size = min(self.batch_tokens, max(lengths[sentences].sum() // MIN_STEPS, MIN_BATCH_TOKENS))
-        batches = by_length(lengths, sentences, size)
-        return [batches[i] for i in lesson.rng.permutation(len(batches))]
+_LINEAR = "linear."
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class BiLSTMCRFTagger(NeuralTagger):
+    """A BiLSTM-CRF, beside a linear CRF.
+
+    The two learn apart, so that neither leans on the other, and their scores are blended to tag.
+
+    Parameters
+    ----------
+    linear
+        The linear CRF's share of each score. 0 leaves the network to itself.
+    """
+
     name: ClassVar[str] = "bilstm-crf"
 
-    margin: float = 2.0
     linear: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._linear = CRFTagger(columns=self.columns) if self.linear else None
+        require(0 <= self.linear < 1, "linear must be at least 0 and below 1")
+        self._linear = (
+            CRFTagger(columns=self.columns, max_megabytes=self.max_megabytes) if self.linear else None
+        )
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
-        return CRF(self.network.width, self.labels, rng, self.margin)
+        return CRF(self.network.width, self.labels, rng)
 
     def _grow(self) -> None:
         super()._grow()
@@ -99,25 +65,35 @@ class BiLSTMCRFTagger(NeuralTagger):
         own = super()._scores(words)
         if not self._linear:
             return own
-        other, n = self._linear._scores(words), len(self.labels)
-        emissions = (1 - self.linear) * own.emissions[:, :n] + self.linear * other.emissions[:, :n]
-        transitions = (1 - self.linear) * own.transitions[..., :n] + self.linear * other.transitions[..., :n]
-        return Lattice(emissions, transitions, words.starts)
+        other = self._linear._scores(words)
+        emissions = self._blend(own.emissions, other.emissions)
+        return Lattice(emissions, self._blend(own.transitions, other.transitions), words.starts)
+
+    def transition_weights(self) -> np.ndarray | None:
+        own = super().transition_weights()
+        return (
+            self._blend(own, self._linear.transition_weights()) if self._linear and own is not None else own
+        )
+
+    def _blend(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return (1 - self.linear) * own + self.linear * other
 
     def _dump(self, *, for_tagging: bool) -> State:
         linear = self._linear._dump(for_tagging=for_tagging) if self._linear else {}
         return super()._dump(for_tagging=for_tagging) | {
-            f"linear.{name}": value for name, value in linear.items()
+            _LINEAR + name: value for name, value in linear.items()
         }
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
         if self._linear:
-            self._linear._restore(part_of(state, "linear."))
+            self._linear._restore(part_of(state, _LINEAR))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class EmbeddingCRFTagger(BiLSTMCRFTagger):
+    """Embeddings straight into a CRF."""
+
     name: ClassVar[str] = "embedding-crf"
 
     hidden: int = 0
@@ -125,10 +101,70 @@ class EmbeddingCRFTagger(BiLSTMCRFTagger):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
+class TransformerCRFTagger(BiLSTMCRFTagger):
+    """The BiLSTM-CRF over a pretrained encoder."""
+
+    name: ClassVar[str] = "transformer-crf"
+
+    encoder: str | None = "FacebookAI/xlm-roberta-base"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class BiLSTMTagger(NeuralTagger):
+    """A BiLSTM with a softmax at each token. It still picks the best sequence that is legal."""
+
     name: ClassVar[str] = "bilstm"
 
-    margin: float = 0.0
+    def _decoder(self, rng: np.random.Generator) -> nn.Module:
+        return CRF(self.network.width, self.labels, rng, chained=False)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Seq2SeqTagger(NeuralTagger):
+    """A BiLSTM encoder, and a decoder with attention that writes the tags in turn.
+
+    Each tag depends on all those before it, so there are no exact marginals: a token's probabilities
+    are those that the decoder gave it on its way along the best sequence.
+
+    Parameters
+    ----------
+    beam
+        How many sequences the search keeps.
+    """
+
+    name: ClassVar[str] = "seq2seq"
+
+    beam: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.beam > 0 and self.hidden > 0, "beam and hidden must be above 0")
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
-        return CRF(self.network.width, self.labels, rng, self.margin, chained=False)
+        return TagWriter(self.network.width, self.hidden, len(self.labels), rng, coupled=self.coupled_gates)
+
+    def _paths(self, words: Words, pins: Pins, lattice: Lattice | None = None) -> np.ndarray:
+        return self._search(words, pins, self.beam)[0][:, 0]
+
+    def _n_best(self, words: Words, pins: Pins, n: int) -> list[tuple[list[int], float]]:
+        paths, totals = self._search(words, pins, max(n, self.beam))
+        found = zip(paths.T[:n].tolist(), totals[0].tolist(), strict=False)
+        return [(path, float(np.exp(total))) for path, total in found if total > -np.inf]
+
+    def _lattice(self, words: Words, pins: Pins = None) -> Lattice:
+        return self._constrained(self._scores(words, self._paths(words, pins)), words, pins)
+
+    @torch.no_grad()
+    def _search(self, words: Words, pins: Pins, beam: int) -> tuple[np.ndarray, np.ndarray]:
+        # Only tags on some legal path are permitted, or the beam could fill with dead ends before a pin.
+        n = len(self.labels)
+        legal = self._constrained(
+            Lattice(np.zeros((len(words), n)), np.zeros((n, n)), words.starts), words, pins
+        )
+        permitted = as_scores(self._posterior(legal, words).marginals > 0)
+        paths, totals = np.empty((len(words), beam), np.int32), np.empty((len(words.sentences), beam))
+        for batch, states in self._encoded(words):
+            paths[batch.tokens], totals[batch.sentences] = self.network.decoder.search(
+                states, batch, permitted[batch.tokens], self._rules.follows, beam
+            )
+        return paths, totals

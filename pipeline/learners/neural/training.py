@@ -56,7 +56,7 @@ class NetworkTagger(RehearsingTagger):
     epochs: int = 8
     rate: float = 0.01
     schedule: Literal["constant", "linear", "cyclic"] = "linear"
-    dropout: float = 0.3
+    dropout: float = 0.2
     best_epoch: bool = False
     device: str = "auto"
 
@@ -127,11 +127,12 @@ class NetworkTagger(RehearsingTagger):
             yield batch, self.network(readings, batch)
 
     @torch.no_grad()
-    def _scores(self, words: Words) -> Lattice:
+    def _scores(self, words: Words, *tags: np.ndarray) -> Lattice:
+        """Give `tags` if the decoder's scores depend on those before."""
         n, decoder = len(self.labels), self.network.decoder
         emissions = np.empty((len(words), n), np.float32)
         for batch, states in self._encoded(words):
-            emissions[batch.tokens] = as_array(decoder(states, batch))
+            emissions[batch.tokens] = as_array(decoder(states, batch, *(each[batch.tokens] for each in tags)))
         transitions = (
             np.zeros((n, n)) if decoder.transitions is None else as_array(decoder.transitions).copy()
         )
