@@ -17,6 +17,7 @@ from pipeline.cli.score_tables import headline_name, points
 from pipeline.corpus import Corpus, read_corpora
 from pipeline.corpus.sentence import quote
 from pipeline.corpus.source import list_files
+from pipeline.corpus.store import POSITIONS, positions_in
 from pipeline.errors import StreamtagError, error_at, require
 
 if TYPE_CHECKING:
@@ -49,7 +50,9 @@ def learn(
     from pipeline.learners.storage import locked
 
     options = dict(map(_parse_setting, settings or ()))
-    batches = read_corpora([*list_files(files), *([dev] if dev else [])], **reading)
+    paths = list_files(files)
+    positions = positions_in(paths)  # taken first, since a server may go on adding to its store
+    batches = read_corpora([*paths, *([dev] if dev else [])], **reading)
     held_out = batches.pop() if dev else None
     say_repairs(Corpus(repairs=sum((batch.repairs for batch in batches), Counter[str]())))
     with locked(model):
@@ -61,6 +64,8 @@ def learn(
         updates = [_update(tagger, group, held_out, merge_tags) for group in groups]
         after = _dev_score(tagger, held_out) if updates else before
         if updates:
+            if positions:
+                tagger.notes.setdefault(POSITIONS, {}).update(positions)
             tagger.save(model)
     if held_out:
         warn_if_learnt(tagger, held_out)

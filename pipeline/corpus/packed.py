@@ -78,7 +78,7 @@ def _pack(
         is_tidy = (
             0 < i - start <= MAX_TOKEN_CHARACTERS and source[start] != _SPACE and source[i - 1] != _SPACE
         )
-        may_be_comment = n_tokens == 0 and column == 0 and (source[start] == _HASH or source[start] == _BOM)
+        may_be_comment = separator == _SPACE and n_tokens + column == 0 and source[start] in (_HASH, _BOM)
         ends_rightly = (code == _NEWLINE) == (column == width - 1)
         if not is_tidy or may_be_comment or not ends_rightly or n_tokens == MAX_SENTENCE_TOKENS:
             return 0, 0

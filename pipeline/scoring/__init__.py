@@ -1,4 +1,4 @@
-"""How well labels match the gold ones. `metrics` and `drift` import river, so they load on demand."""
+"""How well labels match the gold ones. The metrics import river, so they load on demand."""
 
 from typing import Any
 

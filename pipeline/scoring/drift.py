@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from river.drift import ADWIN
 
 # ADWIN assumes independent errors, but they come in runs and vary by document. So a batch counts for
 # one observation in every few tokens, and for a bounded number however large it is.
-TOKENS_PER_OBSERVATION = 2
+TOKENS_PER_OBSERVATION = 4
 MAX_BATCH = 2_000
 MAX_WINDOW = 10_000
 
@@ -45,16 +44,22 @@ class DriftDetector:
             return None
         rates, sizes = zip(*recent, strict=True)
         before = float(np.average(rates, weights=sizes))
-        if not _changes([before, sum(sizes)], batch):
+        if not _differ((before, sum(sizes)), batch):
             return None
         self.window = [batch]
         return Drift(round(before, 6), round(batch[0], 6)) if batch[0] > before else None
 
 
-def _changes(*stretches: Sequence[float]) -> bool:
-    """Whether ADWIN finds a change, with each stretch's errors spread evenly so that none lies within one."""
+def _differ(old: Sequence[float], new: Sequence[float]) -> bool:
+    """Whether ADWIN finds a change between two stretches, each an error rate and a size."""
+    # ADWIN needs a gap of about four standard errors. Smaller ones are spared its slow import.
+    pooled = (old[0] * old[1] + new[0] * new[1]) / (old[1] + new[1])
+    if abs(new[0] - old[0]) <= 3 * np.sqrt(pooled * (1 - pooled) * (1 / old[1] + 1 / new[1])):
+        return False
+    from river.drift import ADWIN
+
     adwin = ADWIN()
-    for rate, size in stretches:
+    for rate, size in old, new:  # errors are spread evenly, so that no change lies within a stretch
         for error in np.diff(np.round(rate * np.arange(size + 1))).tolist():
             adwin.update(error)
             if adwin.drift_detected:
