@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import subprocess
 import sys
@@ -23,11 +24,12 @@ def until(condition: Callable[[], Any], seconds: float = 120) -> Any:
 class Client:
     """One kept-alive connection, light enough that a timing is mostly the server's."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, token: str | None = None) -> None:
+        self.headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
 
     def send(self, path: str, body: bytes | None = None) -> bytes:
-        self.connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
+        self.connection.request("POST" if body else "GET", path, body, self.headers)
         response = self.connection.getresponse()
         content = response.read()
         if response.status != 200:
@@ -38,11 +40,12 @@ class Client:
 class Server:
     """A context manager, which ends by killing the server. Its output goes to `log`."""
 
-    def __init__(self, model: Path, *options: str) -> None:
-        self.log = model.with_name("server.log")
-        command = [sys.executable, "-m", "pipeline", "serve", str(model), "--port", "0", *options]
+    def __init__(self, model: Path, token: str | None = None) -> None:
+        self.log, self.token = model.with_name("server.log"), token
+        environment = os.environ | {"STREAMTAG_TOKEN": token or ""}
+        command = [sys.executable, "-m", "pipeline", "serve", str(model), "--port", "0"]
         with self.log.open("wb") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         try:
             self.port = int(until(self._announcement)[1])
         except BaseException:
@@ -55,7 +58,7 @@ class Server:
         return re.search(r"http://127.0.0.1:(\d+) ", self.log.read_text())
 
     def ask(self, path: str, body: Any = None) -> Any:
-        client = Client(self.port)
+        client = Client(self.port, self.token)
         try:
             return json.loads(client.send(path, body and json.dumps(body).encode()))
         finally:

@@ -1,6 +1,8 @@
 """The bodies of /tag and /learn. Nothing gets in that a corpus file could not hold."""
 
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints
@@ -9,7 +11,7 @@ from pipeline.annotate.regions import sentences_of
 from pipeline.corpus import Sentence, Span
 from pipeline.corpus.sentence import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS, UNKNOWN, with_columns
 from pipeline.corpus.text import split_text
-from pipeline.errors import require
+from pipeline.errors import StreamtagError, require
 
 _CELL = r"^ *[^ \t\n\r\x00][^\t\n\r\x00]*$"
 _LIMITED = Field(max_length=MAX_SENTENCE_TOKENS, fail_fast=True)
@@ -19,6 +21,17 @@ Token = Annotated[str, StringConstraints(max_length=MAX_TOKEN_CHARACTERS, patter
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=198, pattern=_CELL)]
 TokenList = Annotated[list[Token], _LIMITED]
 LabelList = Annotated[list[Label | None], _LIMITED]
+
+
+@contextmanager
+def _unquoted() -> Iterator[None]:
+    """Splitting a text fails in only one way, and says so by quoting the text."""
+    try:
+        yield
+    except StreamtagError:
+        raise StreamtagError(
+            f"the text has a token of more than {MAX_TOKEN_CHARACTERS:,} characters"
+        ) from None
 
 
 class Input(BaseModel):
@@ -36,7 +49,8 @@ class Input(BaseModel):
     def read(self) -> list[Sentence]:
         self._check_one_kind()
         if self.text is not None:
-            return list(split_text(self.text))
+            with _unquoted():
+                return list(split_text(self.text))
         sentences = self.sentences or [] if self.tokens is None else [self.tokens]
         if self.columns is None:
             return list(map(Sentence, sentences))
@@ -96,7 +110,8 @@ class LearnBody(Input):
             require(
                 all(start < end <= len(self.text) for start, end, _ in spans), "a span lies outside the text"
             )
-            return sentences_of(self.text, spans, plain=plain)
+            with _unquoted():
+                return sentences_of(self.text, spans, plain=plain)
         require(
             self.tags is not None and self.spans is None, "tokens and sentences need tags, and take no spans"
         )

@@ -114,7 +114,7 @@ def _predictions(served: Served, project: Project, tasks: list[Json]) -> list[Js
 
 def _text(project: Project, task: Json) -> tuple[str, list[Sentence]]:
     try:
-        return project.read(task, [], plain=False)
+        return project.read(task.get("data"), [], plain=False)
     except ValueError:
         return "", []  # a task with no usable text still needs its place among the results
 
@@ -130,7 +130,7 @@ def _submissions(served: Served, event: Event) -> tuple[list[Annotation], list[i
         sentences: list[Sentence] = []
         try:
             if not submission.was_cancelled:
-                sentences = project.read(vars(task), submission.result or [], plain=served.is_plain)[1]
+                sentences = project.read(task.data, submission.result or [], plain=served.is_plain)[1]
                 served.check(sentences)
         except ValueError:
             sentences = []

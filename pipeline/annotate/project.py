@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 from defusedxml import ElementTree
@@ -33,16 +33,9 @@ class Project:
     controls: tuple[str, ...]
     labels: dict[str, tuple[str, str]] | None
 
-    def read(self, task: Json, results: list[Json], *, plain: bool) -> tuple[str, list[Sentence]]:
+    def read(self, data: Any, results: list[Json], *, plain: bool) -> tuple[str, list[Sentence]]:
         """Return a task's text, and its sentences as these results label them. Or raise ValueError."""
-        data = task.get("data")
-        if not isinstance(data, dict):
-            raise StreamtagError("the task has no data")
-        # Plain text is imported under this key, which Label Studio renames only on some ways out.
-        value = data.get(self.field, data.get("$undefined$"))
-        for key in self.field.split(".") if value is None else ():
-            value = data = data.get(key) if isinstance(data, dict) else None
-        text, tokens = _TEXT.validate_python(value), task["data"].get("tokens")
+        text, tokens = self._text(data), _lookup(data, "tokens")
         is_joined = isinstance(tokens, list) and " ".join(map(str, tokens)) == text
         ours = [result for result in results if result.get("from_name") in self.controls]
         regions = [
@@ -51,6 +44,12 @@ class Project:
         ]
         tokens = _TOKENS.validate_python(tokens) if is_joined else None
         return text, sentences_of(text, regions, plain=plain, tokens=tokens)
+
+    def _text(self, data: Any) -> str:
+        # A file of plain text is imported under $undefined$, which is renamed only on some ways out.
+        paths = [self.field], self.field.split("."), ["$undefined$"]
+        values = (reduce(_lookup, path, data) for path in paths)
+        return _TEXT.validate_python(next((value for value in values if value is not None), None))
 
     def results(self, text: str, sentence: Sentence, prediction: Prediction, *, plain: bool) -> list[Json]:
         """Leave out labels that the project lacks: one of them makes Label Studio refuse the whole batch."""
@@ -67,7 +66,7 @@ class Project:
 
 @lru_cache(maxsize=16)
 def read_config(config: str) -> Project:
-    """Find the first <Text> that some <Labels> point at.
+    """Find the <Text> to be labelled, and its labels.
 
     >>> read_config('<View><Text name="t" value="$body"/><Labels name="ner" toName="t"/></View>').field
     'body'
@@ -76,23 +75,29 @@ def read_config(config: str) -> Project:
         root = ElementTree.fromstring(config)
     except (ElementTree.ParseError, ValueError):
         raise StreamtagError("the labelling config is not valid XML") from None
-    for text in root.iter("Text"):
-        name = text.get("name", "")
-        controls = [tag for tag in root.iter("Labels") if name in tag.get("toName", "").split(",")]
-        if controls:
-            require(text.get("valueType", "text") == "text", "tasks must hold their text, not its address")
-            labels = {
-                _canonical(spelling): (control.get("name", ""), spelling)
-                for control in controls
-                for label in control.iter("Label")
-                if (spelling := label.get("alias") or label.get("value"))
-            }
-            is_dynamic = any(control.get("value") for control in controls)
-            names = tuple(control.get("name", "") for control in controls)
-            return Project(
-                name, text.get("value", "").removeprefix("$"), names, None if is_dynamic else labels
-            )
-    raise StreamtagError("the labelling config needs <Labels> whose toName is a <Text>")
+    targets = {control.get("toName") for control in root.iter("Labels")}
+    texts = [text for text in root.iter("Text") if text.get("name") in targets]
+    require(len(texts) == 1, "the labelling config needs exactly one <Text> that <Labels> point at")
+    [text] = texts
+    require(text.get("valueType", "text") == "text", "tasks must hold their text, not its address")
+    controls = {
+        control.attrib["name"]: control
+        for control in root.iterfind(".//Labels[@name]")
+        if control.get("toName") == text.get("name")
+    }
+    labels = {
+        _canonical(spelling): (name, spelling)
+        for name, control in controls.items()
+        for label in control.iter("Label")
+        if (spelling := label.get("alias") or label.get("value"))
+    }
+    is_dynamic = any(control.get("value") for control in controls.values())
+    field = text.get("value", "").removeprefix("$")
+    return Project(text.get("name", ""), field, tuple(controls), None if is_dynamic else labels)
+
+
+def _lookup(data: Any, key: str) -> Any:
+    return data.get(key) if isinstance(data, dict) else None
 
 
 def _canonical(label: str) -> str:
