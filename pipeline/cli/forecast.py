@@ -12,7 +12,7 @@ from pipeline.cli.output import AsJson, console, say, show, show_json, show_tabl
 from pipeline.cli.reading import Reading, say_repairs, with_reading
 from pipeline.corpus import read_corpus
 from pipeline.corpus.source import Source
-from pipeline.errors import require
+from pipeline.errors import StreamtagError, require
 
 if TYPE_CHECKING:
     from pipeline.forecast import Forecast, Points
@@ -94,7 +94,12 @@ def _measure(files: list[Path], learner: str, seed: int, reading: Reading) -> "P
 
     from pipeline.experiment.curve import measure_curve
 
-    corpus = read_corpus(files, **reading)
+    try:
+        corpus = read_corpus(files, **reading)
+    except StreamtagError as error:
+        if files[0].suffix.lower() != ".csv":
+            raise
+        raise StreamtagError(f"{error} (a table of scores needs the columns sentences and score)") from None
     say_repairs(corpus)
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Measuring the curve", total=None)

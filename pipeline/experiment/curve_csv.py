@@ -43,7 +43,7 @@ def find_header(source: Source) -> Header | None:
                 return Header(number, delimiter, names)
     for delimiter in ";\t, ":
         cells = [[cell for cell in _cells(line, delimiter) if cell] for _, line in lines]
-        numeric = [all(map(_NUMBER.fullmatch, row)) for row in cells]
+        numeric = [len(row) > 1 and all(map(_NUMBER.fullmatch, row)) for row in cells]
         if any(numeric) and all(numeric[1:]):
             if numeric[0] and all(len(row) == 2 for row in cells):
                 return Header(0, delimiter, ["sentences", "score"])

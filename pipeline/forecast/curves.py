@@ -20,6 +20,7 @@ from scipy.special import log_ndtr, ndtri, ndtri_exp
 from pipeline.forecast.points import Means
 
 DRAWS = 4_096
+FEWEST_FITTED = 4
 EXPONENTS = np.geomspace(0.03, 3, 100)
 NOISES = np.geomspace(1e-6, 0.3, 32)
 # The share of curves whose noise may be of any size, such as those that were smoothed or computed.
@@ -40,6 +41,7 @@ class Beliefs(NamedTuple):
     spread: float = 0.2
     ceiling_chance: float = 0.2
     ceiling_exponent: float = 0.45
+    take_off: float = 0.5  # the share of the last score from which points are fitted
     noise: float = 0.007  # of the last point
     nested: float = 0.7  # the share of a point's noise that comes from sentences which later points share
     bend: float = 3.0  # how far real curves stray from either family, against the noise
@@ -82,8 +84,9 @@ class Curves:
         return sizes
 
 
-def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
+def fit_curves(measured: Means, test_error: float, beliefs: Beliefs) -> Curves:
     """Draw curves from the posterior. `test_error` moves each one as a whole, as a test set's luck does."""
+    means = _after_take_off(measured, beliefs.take_off)
     noise, straying = _covariances(means, beliefs)
     whitener = np.linalg.inv(np.linalg.cholesky(noise + straying))
     fits = _refined_fits(means, whitener)
@@ -110,10 +113,11 @@ def fit_curves(means: Means, test_error: float, beliefs: Beliefs) -> Curves:
     # The level is uncertain, and the run that is being forecast will have noise of its own.
     level_error = np.hypot(NOISES[i] * np.sqrt(fits.level_variance + 1), test_error)
     level, exponent = fits.mean_score - fits.mean_progress[j] * gain, fits.exponents[j]
-    residuals = means.scores[:, None] - level - gain * _progress(means, exponent)
-    strays = straying @ whitener.T @ whitener @ residuals
+    strays = measured.scores[:, None] - level - gain * _progress(measured, exponent)
+    fitted = slice(-len(means.sizes), None)
+    strays[fitted] = straying @ whitener.T @ whitener @ strays[fitted]  # leaving out their noise
     pace = np.exp(beliefs.drift * ndtri(for_pace))
-    return Curves(means.sizes, strays, level + level_error * ndtri(for_level), gain, exponent, pace)
+    return Curves(measured.sizes, strays, level + level_error * ndtri(for_level), gain, exponent, pace)
 
 
 def level_curves(means: Means, test_error: float) -> Curves:
@@ -121,6 +125,12 @@ def level_curves(means: Means, test_error: float) -> Curves:
     level = means.scores[-1] + np.hypot(means.scores.std(ddof=1), test_error) * ndtri(_uniforms()[0])
     strays = np.outer(means.scores - means.scores[-1], np.ones(DRAWS))
     return Curves(means.sizes, strays, level, np.zeros(DRAWS), np.ones(DRAWS), np.ones(DRAWS))
+
+
+def _after_take_off(means: Means, share: float) -> Means:
+    """Leave out the slow start of a curve, before a tagger finds much at all, which no power law has."""
+    start = min(np.argmax(means.scores >= share * means.scores[-1]), max(len(means.sizes) - FEWEST_FITTED, 0))
+    return Means(*(column[start:] for column in means))
 
 
 def _progress(means: Means, exponents: np.ndarray) -> np.ndarray:

@@ -66,6 +66,7 @@ def test_intervals_hold_noisy_curves_about_four_times_in_five():
     sizes = np.array([*SIZES, 3200])
     for _ in range(200):
         truth = 1 - rng.uniform(0.1, 0.35) * (sizes / 800) ** -rng.uniform(0.1, 0.4)
+        truth[5] += (truth[5] - truth[4]) * rng.normal(0, 0.2)  # real curves leave their formula
         scores = (truth + 0.007 * np.sqrt(800 / sizes) * rng.standard_normal(6)).clip(0, 1)
         _, low, high = make_forecast(Points(SIZES, scores[:5]), at=3200).score_at
         held.append(low <= scores[5] <= high)
@@ -82,7 +83,7 @@ def test_each_curve_meets_the_target_at_the_size_that_it_names():
 
 def test_among_the_measured_sizes_the_forecast_follows_a_curve_that_no_formula_fits():
     sizes, scores = [25, *SIZES, 1600], [0.02, 0.03, 0.07, 0.14, 0.22, 0.3, 0.37]
-    assert make_forecast(Points(sizes, scores)).band(sizes).estimate == pytest.approx(scores, abs=0.025)
+    assert make_forecast(Points(sizes, scores)).band(sizes).estimate == pytest.approx(scores, abs=0.02)
 
 
 def test_intervals_widen_with_reach_and_with_test_noise():
