@@ -29,7 +29,7 @@ def info(
     from pipeline.learners import load
 
     tagger = load(model)
-    facts = _facts(tagger, top) | {"bytes": model.stat().st_size}
+    facts: dict[str, Any] = _facts(tagger, top) | {"bytes": model.stat().st_size}
     if as_json:
         show_json(facts)
         return

@@ -68,7 +68,7 @@ class HMMTagger(CountingTagger):
         return self._by_block(sentences, likelihoods, lambda _: -math.inf)
 
     def refine(
-        self, sentences: Iterable[Sequence[str]], *, iterations: int = 2, weight: float = 0.1
+        self, sentences: Iterable[Sequence[str]], *, iterations: int = 1, weight: float = 0.01
     ) -> list[float]:
         """Run Baum-Welch on unlabelled sentences. Return their log likelihood before each iteration.
 

@@ -8,7 +8,7 @@ from river import base
 from river.metrics.base import Metric
 
 from pipeline.scoring.counting import score
-from pipeline.scoring.scores import Tally
+from pipeline.scoring.scores import ratio
 
 
 class SentenceMetric(Metric):
@@ -17,7 +17,7 @@ class SentenceMetric(Metric):
     strict = False
 
     def __init__(self) -> None:
-        self._counts = np.zeros(len(Tally._fields))
+        self._counts = np.zeros(3)  # a Tally, but weighted
 
     def update(self, y_true: Sequence[str | None], y_pred: Sequence[str], w: float = 1.0) -> None:
         self._counts += w * score([y_true], [y_pred], spans=self._spans, strict=self.strict).by_sentence[0]
@@ -26,7 +26,8 @@ class SentenceMetric(Metric):
         self.update(y_true, y_pred, -w)
 
     def get(self) -> float:
-        return Tally(*self._counts.tolist()).f1
+        correct, predicted, gold = self._counts.tolist()
+        return ratio(2 * correct, predicted + gold)
 
     @property
     def bigger_is_better(self) -> bool:
