@@ -88,16 +88,16 @@ class PytorchCRF(nn.Module):
     def transitions(self) -> Tensor:
         return self.crf.transitions
 
-    def forward(self, states: Tensor, batch: Batch) -> Tensor:
+    def forward(self, encoded: Tensor, batch: Batch) -> Tensor:
         """Return emissions as the lattice takes them, with the scores of opening and closing a sentence."""
         is_first = batch.tensor(batch.positions == 0)[:, None]
         ends = is_first * self.crf.start_transitions + is_first.roll(-1, 0) * self.crf.end_transitions
-        return self.output(states) + ends
+        return self.output(encoded) + ends
 
-    def loss(self, states: Tensor, batch: Batch, gold: np.ndarray) -> Tensor:
+    def loss(self, encoded: Tensor, batch: Batch, gold: np.ndarray) -> Tensor:
         if (gold == UNKNOWN).any():  # pytorch-crf cannot sum over them
-            return crf_loss(self(states, batch), self.transitions, gold, batch.starts)
-        return -self.crf(batch.pad(self.output(states)), batch.pad(batch.tensor(gold).long()), batch.mask.T)
+            return crf_loss(self(encoded, batch), self.transitions, batch.starts, gold)
+        return -self.crf(batch.pad(self.output(encoded)), batch.pad(batch.tensor(gold).long()), batch.mask.T)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -31,7 +31,7 @@ class CRFTagger(RehearsingTagger):
     """A linear-chain CRF."""
 
     name: ClassVar[str] = "crf"
-    marks_ends: ClassVar[bool] = False
+    marks_ends: ClassVar[bool] = True
 
     epochs: int = 10
     rate: float = 0.2

@@ -22,6 +22,7 @@ from pipeline.learners.neural.vectors import PretrainedVectors, locate
 KINDS = (*TEMPLATES, "characters")
 MIN_STEPS = 32  # in an epoch: a small update is cut into small batches...
 MIN_BATCH_TOKENS = 96  # ...down to this size
+MIN_FIRST_STEPS = 4  # in an epoch that brings new labels, whose weights know nothing yet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -59,6 +60,7 @@ class NeuralTagger(NetworkTagger):
     """
 
     uses_columns: ClassVar[bool] = True
+    marks_ends: ClassVar[bool] = True
 
     embeddings: str | Sequence[str] = "words subwords"
     dimensions: int = 64
@@ -127,4 +129,5 @@ class NeuralTagger(NetworkTagger):
         lengths, sentences = np.diff(lesson.words.starts), lesson.epoch()
         size = min(self.batch_tokens, max(lengths[sentences].sum() // MIN_STEPS, MIN_BATCH_TOKENS))
         batches = by_length(lengths, sentences, size)
-        return [batches[i] for i in lesson.rng.permutation(len(batches))]
+        repeats = math.ceil(MIN_FIRST_STEPS / len(batches)) if self._has_grown else 1
+        return [batches[i] for i in lesson.rng.permutation(len(batches))] * repeats

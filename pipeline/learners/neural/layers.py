@@ -26,7 +26,7 @@ def overlaid(old: Tensor, new: Tensor) -> Tensor:
 class Linear(nn.Module):
     def __init__(self, n_inputs: int, width: int, rng: np.random.Generator) -> None:
         super().__init__()
-        self.weight, self.bias = uniform(rng, n_inputs**-0.5, width, n_inputs), zeros(width)
+        self.weight, self.bias = uniform(rng, max(n_inputs, 64) ** -0.5, width, n_inputs), zeros(width)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return nn.functional.linear(inputs, self.weight, self.bias)

@@ -6,8 +6,9 @@ from torch import Tensor, nn
 
 from pipeline.lattice import UNKNOWN
 from pipeline.learners.neural.batch import Batch
-from pipeline.learners.neural.crf import as_array
+from pipeline.learners.neural.crf import as_array, token_loss
 from pipeline.learners.neural.layers import LSTM, Linear, Memory, uniform
+from pipeline.learners.states import States
 
 START = UNKNOWN - 1  # the tag before the first
 TAG_WIDTH = 16
@@ -19,37 +20,37 @@ class TagWriter(nn.Module):
     transitions = None
 
     def __init__(
-        self, n_inputs: int, hidden: int, n_labels: int, rng: np.random.Generator, *, coupled: bool
+        self, n_inputs: int, hidden: int, states: States, rng: np.random.Generator, *, coupled: bool
     ) -> None:
         super().__init__()
+        self.agrees, n_labels = states.agrees, len(states)
         self.tags = uniform(rng, 1.0, n_labels - START, TAG_WIDTH)
         self.lstm = LSTM(n_inputs + TAG_WIDTH, hidden, rng, coupled=coupled)
         self.query = Linear(hidden, n_inputs, rng)
         self.output = Linear(hidden + 2 * n_inputs, n_labels, rng)
 
-    def forward(self, states: Tensor, batch: Batch, tags: np.ndarray) -> Tensor:
+    def forward(self, encoded: Tensor, batch: Batch, tags: np.ndarray) -> Tensor:
         """Return each token's log probabilities given the `tags` before it: teacher forcing."""
-        previous = batch.tensor(np.where(batch.positions, np.roll(tags, 1), START))
-        padded = batch.pad(states)
+        previous = batch.tensor(np.where(batch.positions, np.roll(tags, 1).clip(UNKNOWN), START))
+        padded = batch.pad(encoded)
         scores, _ = self._write(padded, batch.pad(previous)[..., None], None, padded, batch)
         return batch.unpad(scores[:, :, 0])
 
-    def loss(self, states: Tensor, batch: Batch, gold: np.ndarray) -> Tensor:
-        scores, targets = self(states, batch, gold), batch.tensor(gold).long()
-        return nn.functional.nll_loss(scores, targets, ignore_index=UNKNOWN, reduction="sum")
+    def loss(self, encoded: Tensor, batch: Batch, gold: np.ndarray) -> Tensor:
+        return token_loss(self(encoded, batch, gold), self.agrees[gold])
 
     def search(
-        self, states: Tensor, batch: Batch, permitted: np.ndarray, follows: np.ndarray, beam: int
+        self, encoded: Tensor, batch: Batch, permitted: np.ndarray, follows: np.ndarray, beam: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return (tokens, beam) tags and (sentences, beam) log probabilities, best first.
 
         `permitted` (tokens, labels) and `follows` (labels, labels) are 0 or -inf.
         """
-        padded, allowed, legal = batch.pad(states), batch.pad(batch.tensor(permitted)), batch.tensor(follows)
+        padded, allowed, legal = batch.pad(encoded), batch.pad(batch.tensor(permitted)), batch.tensor(follows)
         n_sentences, n_labels = len(batch.lengths), len(follows)
         idle = batch.tensor(np.where(np.arange(n_labels), -np.inf, 0).astype(np.float32))  # after the end
         firsts = beam * batch.tensor(np.arange(n_sentences))[:, None]
-        totals = states.new_full((n_sentences, beam), -np.inf)
+        totals = encoded.new_full((n_sentences, beam), -np.inf)
         totals[:, 0] = 0
         tags, memory, trail = batch.tensor(np.full((n_sentences, beam), START)), None, []
         for t in range(len(padded)):

@@ -48,7 +48,7 @@ class BiLSTMCRFTagger(NeuralTagger):
         )
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
-        return CRF(self.network.width, self.labels, rng)
+        return CRF(self.network.width, self.states, rng)
 
     def _grow(self) -> None:
         super()._grow()
@@ -116,7 +116,7 @@ class BiLSTMTagger(NeuralTagger):
     name: ClassVar[str] = "bilstm"
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
-        return CRF(self.network.width, self.labels, rng, chained=False)
+        return CRF(self.network.width, self.states, rng, chained=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -141,7 +141,7 @@ class Seq2SeqTagger(NeuralTagger):
         require(self.beam > 0 and self.hidden > 0, "beam and hidden must be above 0")
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
-        return TagWriter(self.network.width, self.hidden, len(self.labels), rng, coupled=self.coupled_gates)
+        return TagWriter(self.network.width, self.hidden, self.states, rng, coupled=self.coupled_gates)
 
     def _paths(self, words: Words, pins: Pins, lattice: Lattice | None = None) -> np.ndarray:
         return self._search(words, pins, self.beam)[0][:, 0]
@@ -157,14 +157,14 @@ class Seq2SeqTagger(NeuralTagger):
     @torch.no_grad()
     def _search(self, words: Words, pins: Pins, beam: int) -> tuple[np.ndarray, np.ndarray]:
         # Only tags on some legal path are permitted, or the beam could fill with dead ends before a pin.
-        n = len(self.labels)
+        n = len(self.states)
         legal = self._constrained(
             Lattice(np.zeros((len(words), n)), np.zeros((n, n)), words.starts), words, pins
         )
         permitted = as_scores(self._posterior(legal, words).marginals > 0)
         paths, totals = np.empty((len(words), beam), np.int32), np.empty((len(words.sentences), beam))
-        for batch, states in self._encoded(words):
+        for batch, encoded in self._encoded(words):
             paths[batch.tokens], totals[batch.sentences] = self.network.decoder.search(
-                states, batch, permitted[batch.tokens], self._rules.follows, beam
+                encoded, batch, permitted[batch.tokens], self._rules.follows, beam
             )
         return paths, totals

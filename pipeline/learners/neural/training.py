@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from pipeline.errors import StreamtagError, require
 from pipeline.features import Words
 from pipeline.lattice import Lattice
+from pipeline.learners.labels import LabelSet
 from pipeline.learners.lesson import Examples, Lesson
 from pipeline.learners.neural.batch import Batch, by_length
 from pipeline.learners.neural.crf import as_array
@@ -23,7 +24,7 @@ from pipeline.learners.tagger import RehearsingTagger
 from pipeline.scoring import score
 
 TAGGING_TOKENS = 2048
-EPOCHS_PER_CYCLE = 2
+EPOCHS_PER_CYCLE = 4
 
 # The share of the full rate, given the epochs gone by and the epochs in all.
 SCHEDULES: dict[str, Callable[[float, int], float]] = {
@@ -73,18 +74,22 @@ class NetworkTagger(RehearsingTagger):
 
     @abstractmethod
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
-        """Return a new decoder for `self.labels`."""
+        """Return a new decoder for `self.states`."""
 
     @abstractmethod
     def _batches(self, lesson: Lesson) -> list[np.ndarray]:
         """Return the sentences of each step of one epoch."""
 
+    def _adopt(self, labels: LabelSet) -> None:
+        if (
+            labels and not self.labels
+        ):  # first, so that an encoder that will not load leaves the tagger as it was
+            self.network = self._network(self._rng().spawn(2)[0]).to(self._device)
+        super()._adopt(labels)
+
     def _grow(self) -> None:
-        rng = self._rng().spawn(1)[0]
-        if not hasattr(self, "network"):
-            self.network = self._network(rng)
-        self.network.grow(self._decoder(rng).to(self._device))
-        self.network.to(self._device)
+        self.network.grow(self._decoder(self._rng().spawn(2)[1]).to(self._device))
+        self._has_grown = True
 
     @torch.enable_grad()
     def _fit(self, lesson: Lesson) -> None:
@@ -114,7 +119,7 @@ class NetworkTagger(RehearsingTagger):
                     embedding.keep(reading)
             if dev and (latest := self._score_on(dev)) >= best_score:
                 best, best_score = copy.deepcopy(network), latest
-        self.network = best or network
+        self.network, self._has_grown = best or network, False
 
     def _score_on(self, dev: Examples) -> float:
         return score(dev.labels, self.predict_many(dev.sentences)).headline
@@ -129,10 +134,12 @@ class NetworkTagger(RehearsingTagger):
     @torch.no_grad()
     def _scores(self, words: Words, *tags: np.ndarray) -> Lattice:
         """Give `tags` if the decoder's scores depend on those before."""
-        n, decoder = len(self.labels), self.network.decoder
+        n, decoder = len(self.states), self.network.decoder
         emissions = np.empty((len(words), n), np.float32)
-        for batch, states in self._encoded(words):
-            emissions[batch.tokens] = as_array(decoder(states, batch, *(each[batch.tokens] for each in tags)))
+        for batch, encoded in self._encoded(words):
+            emissions[batch.tokens] = as_array(
+                decoder(encoded, batch, *(each[batch.tokens] for each in tags))
+            )
         transitions = (
             np.zeros((n, n)) if decoder.transitions is None else as_array(decoder.transitions).copy()
         )
@@ -140,7 +147,7 @@ class NetworkTagger(RehearsingTagger):
 
     def transition_weights(self) -> np.ndarray | None:
         transitions = self.network.decoder.transitions if self.labels else None
-        return None if transitions is None else as_array(transitions).copy()
+        return None if transitions is None else self.states.transitions_by_label(as_array(transitions))
 
     def _dump(self, *, for_tagging: bool) -> State:
         return self.network.dump(for_tagging=for_tagging)
@@ -148,6 +155,7 @@ class NetworkTagger(RehearsingTagger):
     def _restore(self, state: State) -> None:
         self._grow()
         self.network.restore(state)
+        self._has_grown = False
 
 
 def _device_named(name: str) -> torch.device:
