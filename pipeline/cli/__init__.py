@@ -1,5 +1,7 @@
 """The command line: one module per command, holding a function of the same name."""
 
+import io
+import logging
 import os
 import sys
 from importlib import import_module
@@ -45,6 +47,11 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    notices = logging.getLogger("pipeline")
+    notices.handlers, notices.propagate = [logging.StreamHandler()], False
+    notices.setLevel(logging.INFO)
     try:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="streamtag")
     except StreamtagError as error:

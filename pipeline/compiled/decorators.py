@@ -43,7 +43,10 @@ class _Cache(FunctionCache):
         return (*super()._index_key(signature, codegen), tuple(edited), numba.config.BOUNDSCHECK)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # The inherited method first imports all that compiling needs, which takes longer than tagging does.
+        compiled = None
+        with suppress(OSError):
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compiling()
         return compiled

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 # Columns: the canonical decomposition and its length; and, of a character that decomposes no further,
-# its lower case, its class in a word's shape and its canonical combining class.
-PARTS, N_PARTS, LOWER, SHAPE, COMBINING = 0, 4, 5, 6, 7
-TRAITS = np.zeros((sys.maxunicode + 1, 8), np.int32)
+# its lower case, what stands for it in a word's form and shape, and its canonical combining class.
+PARTS, N_PARTS, LOWER, FORM, SHAPE, COMBINING = 0, 4, 5, 6, 7, 8
+TRAITS = np.zeros((sys.maxunicode + 1, 9), np.int32)
 
 # Marks and joiners belong to the letter before them, so they add nothing to a shape.
 SILENT = 0
@@ -31,16 +31,20 @@ def shape_of(character: str) -> str:
     return _SHAPES.get(unicodedata.category(character), character)
 
 
+def lower_of(character: str) -> str:
+    return character.lower()[0]
+
+
+def form_of(character: str) -> str:
+    return {"Nd": "0", "Cf": ""}.get(unicodedata.category(character), lower_of(character))
+
+
 def meet(codes: Iterable[int]) -> None:
     for code in codes:
         character = chr(code)
         parts = [ord(part) for part in unicodedata.normalize("NFD", character)]
         meet(part for part in parts if part != code)
-        shape = shape_of(character)
+        stand_ins = [ord(text) if (text := f(character)) else SILENT for f in (lower_of, form_of, shape_of)]
         TRAITS[code, PARTS : len(parts)] = parts
-        TRAITS[code, LOWER:] = (
-            ord(character.lower()[0]),
-            ord(shape) if shape else SILENT,
-            unicodedata.combining(character),
-        )
+        TRAITS[code, LOWER:] = *stand_ins, unicodedata.combining(character)
         TRAITS[code, N_PARTS] = len(parts)  # last, since other threads take it to mean that the row is ready

@@ -24,5 +24,5 @@ def key_of(*names: object) -> int:
 
 def join_keys(left: np.ndarray, right: np.ndarray | int) -> np.ndarray:
     """Return a key for each pair; the arrays broadcast."""
-    mixed: np.ndarray = (left ^ (np.asarray(right, np.uint64)[None] + np.uint64(1)) * _ODD)[0] * _ODD
+    mixed: np.ndarray = (left ^ (np.array(right, np.uint64, ndmin=1) + np.uint64(1)) * _ODD) * _ODD
     return mixed ^ (mixed >> _HALF)

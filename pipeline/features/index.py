@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipeline.compiled import inline, kernel
+from pipeline.compiled.prefetch import AHEAD, prefetch
 
 # A slot holds the top 40 bits of a key and, below them, its row; the key's low bits choose the slot.
 MAX_KEYS = 2**24 - 1
@@ -10,11 +11,12 @@ _ROW = np.uint64(MAX_KEYS)
 
 
 @inline
-def find_slot(slots: np.ndarray, key: np.uint64) -> np.uint64:
-    """Return the position of the key's slot, or of the empty one that it would take."""
-    mask = np.uint64(len(slots) - 1)
+def _find_slot(slots: np.ndarray, keys: np.ndarray, i: int) -> np.uint64:
+    """Return the position of key i's slot, or of the empty one that it would take."""
+    key, mask = keys[np.uint64(i)], np.uint64(len(slots) - 1)
+    prefetch(slots, keys[np.uint64(min(i + AHEAD, len(keys) - 1))] & mask)
     position = key & mask
-    while slots[position] and (slots[position] ^ key) > _ROW:
+    while min(slots[position], slots[position] ^ key) > _ROW:  # neither empty nor a match, in one branch
         position = (position + np.uint64(1)) & mask
     return position
 
@@ -22,7 +24,7 @@ def find_slot(slots: np.ndarray, key: np.uint64) -> np.uint64:
 @kernel
 def _find(slots: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
     for i in range(len(keys)):
-        rows[i] = slots[find_slot(slots, keys[i])] & _ROW
+        rows[i] = slots[_find_slot(slots, keys, i)] & _ROW
 
 
 @kernel
@@ -31,7 +33,7 @@ def _add(
 ) -> tuple[int, int]:
     """Add keys until `known` is full. Return the new count, and how many of `keys` were dealt with."""
     for i in range(len(keys)):
-        position = find_slot(slots, keys[i])
+        position = _find_slot(slots, keys, i)
         if not slots[position]:
             if count == len(known):
                 return count, i

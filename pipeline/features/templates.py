@@ -1,5 +1,6 @@
 """Features of a token in its context, as hashed keys."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ def _parse(template: str) -> list[tuple[str, int]]:
     ]
 
 
+def _shared(template: str) -> str:
+    """An infix has the same weights wherever in the word it stands."""
+    return re.sub(r"infix\d", "infix", template)
+
+
 class Templates:
     """A set of features such as "suffix3@-1", or "word word@+1" for a conjunction.
 
@@ -88,7 +94,7 @@ class Templates:
         texts = []
         for name, offset in _parse(template):
             value = attribute_text(tokens[t + offset], name) if 0 <= t + offset < len(tokens) else "<none>"
-            texts.append(f"{self.source or name}{f'[{offset:+}]' if offset else ''}={value}")
+            texts.append(f"{self.source or _shared(name)}{f'[{offset:+}]' if offset else ''}={value}")
         return " ".join(texts)
 
     def _row(self, offset: int) -> int:
@@ -100,4 +106,6 @@ class Templates:
             for j, template in enumerate(group)
             for name, offset in _parse(template)
         ]
-        return np.array(parts, np.uint64), np.array([key_of(self.source, name) for name in group], np.uint64)
+        return np.array(parts, np.uint64), np.array(
+            [key_of(self.source, _shared(name)) for name in group], np.uint64
+        )

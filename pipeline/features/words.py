@@ -8,23 +8,22 @@ import numpy as np
 
 from pipeline.compiled import kernel, routine
 from pipeline.features import characters
-from pipeline.features.characters import COMBINING, LOWER, N_PARTS, PARTS, SHAPE, SILENT
+from pipeline.features.characters import COMBINING, FORM, LOWER, N_PARTS, PARTS, SHAPE, SILENT
 from pipeline.features.hashing import extend, join_keys, key_of
 from pipeline.features.index import KeyIndex
 
-# Columns of `Words.attributes`. All are taken from the canonical decomposition, so that equal spellings
-# share them, and all but the spelling and shape from its lower case.
-MAX_AFFIX = 8
+# Columns of `Words.attributes`, all taken from the canonical decomposition so that equal spellings share them.
+# The word is the spelling in lower case. The form is the word with each digit as 0 and no invisible joiners;
+# affixes are parts of the form, and infix n is its INFIX_LENGTH letters after the first n.
+MAX_AFFIX, N_INFIXES, INFIX_LENGTH = 6, 5, 4
 ATTRIBUTES = (
-    "spelling",
-    "word",
-    "shape",
+    *("spelling", "word", "form", "shape"),
     *(f"prefix{n}" for n in range(1, MAX_AFFIX + 1)),
     *(f"suffix{n}" for n in range(1, MAX_AFFIX + 1)),
+    *(f"infix{n}" for n in range(1, N_INFIXES + 1)),
 )
-_SPELLING, _WORD, _SHAPE, _PREFIX, _SUFFIX = map(
-    ATTRIBUTES.index, ("spelling", "word", "shape", "prefix1", "suffix1")
-)
+_SPELLING, _WORD, _FORM, _SHAPE = range(4)
+_PREFIX, _SUFFIX, _INFIX = map(ATTRIBUTES.index, ("prefix1", "suffix1", "infix1"))
 _SEED = np.uint64(key_of("text"))
 _MAX_MARKS = 32  # Unicode's stream-safe limit on a run of marks, which keeps their sorting linear
 
@@ -61,6 +60,33 @@ def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> in
     return length
 
 
+@routine
+def _hash_attributes(letters: np.ndarray, length: int, traits: np.ndarray, hashes: np.ndarray) -> None:
+    """Hash a decomposed word, overwriting its letters with those of its form."""
+    spelling, word, form, shape, last_class, n = _SEED, _SEED, _SEED, _SEED, SILENT, 0
+    for i in range(length):
+        own = traits[letters[i]]
+        spelling, word = extend(spelling, letters[i]), extend(word, own[LOWER])
+        if own[SHAPE] != SILENT and own[SHAPE] != last_class:
+            last_class, shape = own[SHAPE], extend(shape, own[SHAPE])
+        if own[FORM] != SILENT:
+            letters[n], form = own[FORM], extend(form, own[FORM])
+            n += 1
+    hashes[_SPELLING], hashes[_WORD], hashes[_FORM], hashes[_SHAPE] = spelling, word, form, shape
+    prefix, suffix = _SEED, _SEED
+    for i in range(MAX_AFFIX):
+        if i < n:
+            prefix, suffix = extend(prefix, letters[i]), extend(suffix, letters[n - 1 - i])
+        hashes[_PREFIX + i], hashes[_SUFFIX + i] = prefix, suffix
+    for i in range(1, N_INFIXES + 1):
+        infix = np.uint64(i)  # stands for "too short to have one"
+        if i + INFIX_LENGTH <= n:
+            infix = _SEED
+            for k in range(INFIX_LENGTH):
+                infix = extend(infix, letters[i + k])
+        hashes[_INFIX + i - 1] = infix
+
+
 @kernel
 def _describe(
     codes: np.ndarray,
@@ -84,23 +110,7 @@ def _describe(
         for code in token:
             if not traits[code, N_PARTS]:
                 return code
-        length = _decompose(token, traits, letters)
-        spelling, word, shape, suffix, last_class = _SEED, _SEED, _SEED, _SEED, SILENT
-        for i in range(length):
-            spelling, word = extend(spelling, letters[i]), extend(word, traits[letters[i], LOWER])
-            if i < MAX_AFFIX:
-                suffix = extend(suffix, traits[letters[length - 1 - i], LOWER])
-                attributes[wanted, _PREFIX + i], attributes[wanted, _SUFFIX + i] = word, suffix
-            if traits[letters[i], SHAPE] != SILENT and traits[letters[i], SHAPE] != last_class:
-                last_class = traits[letters[i], SHAPE]
-                shape = extend(shape, last_class)
-        for i in range(length, MAX_AFFIX):
-            attributes[wanted, _PREFIX + i], attributes[wanted, _SUFFIX + i] = word, suffix
-        attributes[wanted, _SPELLING], attributes[wanted, _WORD], attributes[wanted, _SHAPE] = (
-            spelling,
-            word,
-            shape,
-        )
+        _hash_attributes(letters, _decompose(token, traits, letters), traits, attributes[wanted])
         wanted += 1
     return 0
 
@@ -151,10 +161,13 @@ def _code_points(sentences: Sequence[Sequence[str]]) -> np.ndarray:
 def attribute_text(token: str, name: str) -> str:
     """Return what `Words` hashes as this attribute, for people to read."""
     letters = unicodedata.normalize("NFD", token)
-    if name == "shape":
+    kind, n = name.rstrip("0123456789"), int(name[-1]) if name[-1].isdigit() else 0
+    if kind == "shape":
         return "".join(shape for shape, _ in groupby("".join(map(characters.shape_of, letters))))
-    if name != "spelling":
-        letters = "".join(letter.lower()[0] for letter in letters)
-    if name[-1].isdigit():
-        letters = letters[: int(name[-1])] if name.startswith("prefix") else letters[-int(name[-1]) :]
+    if kind != "spelling":
+        letters = "".join(map(characters.lower_of if kind == "word" else characters.form_of, letters))
+    if kind == "infix":
+        letters = letters[n : n + INFIX_LENGTH] if n + INFIX_LENGTH <= len(letters) else "<none>"
+    elif n:
+        letters = letters[:n] if kind == "prefix" else letters[-n:]
     return unicodedata.normalize("NFC", letters)

@@ -25,5 +25,9 @@ class Familiar:
             self._index = KeyIndex(self.keys[: CAPACITY // 2])
         self._index.add(keys[: CAPACITY - len(self._index)])
 
+    def discard(self, keys: np.ndarray) -> None:
+        if (rows := self._index.find(keys)).any():
+            self._index = KeyIndex(np.delete(self.keys, rows[rows > 0] - 1))
+
     def holds(self, keys: np.ndarray) -> np.ndarray:
         return self._index.find(keys) > 0

@@ -2,6 +2,7 @@
 
 import glob
 import json
+import logging
 import os
 import zlib
 from collections.abc import Iterator, Mapping
@@ -58,11 +59,17 @@ def locked(path: AnyPath) -> Iterator[None]:
 
     The operating system holds the lock, so it ends with its process, however that ends.
     """
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     model = Path(path).resolve()
     model.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(model.with_name(f".{model.name}.lock")):
+    lock = FileLock(model.with_name(f".{model.name}.lock"))
+    try:
+        held = lock.acquire(timeout=1)
+    except Timeout:
+        logging.getLogger("pipeline").info("Waiting for another update of this model to finish.")
+        held = lock.acquire()
+    with held:
         for draft in model.parent.glob(f".{glob.escape(model.name)}.{'?' * 8}.draft"):  # left by a kill
             draft.unlink(missing_ok=True)
         yield

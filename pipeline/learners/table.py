@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.compiled import inline, kernel
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, padded, store
+from pipeline.compiled.prefetch import AHEAD, prefetch
 from pipeline.features import KeyIndex
 from pipeline.features.index import MAX_KEYS
 from pipeline.learners.storage import State
@@ -15,14 +16,16 @@ NO_VALUES = np.zeros(0, np.float32)
 
 @inline
 def add_weighted_rows(
-    table: np.ndarray, rows: np.ndarray, values: np.ndarray, sums: np.ndarray, i: int
+    table: np.ndarray, rows: np.ndarray, first: int, last: int, values: np.ndarray, sums: np.ndarray
 ) -> None:
-    """sums[i] += values @ table[rows], with no values standing for ones."""
-    for c in range(0, table.shape[1], LANES):
-        running = load(sums, (i, c))
-        for j in range(len(rows)):
-            running = running + load(table, (rows[j], c)) * (values[j] if len(values) else np.float32(1))
-        store(sums, (i, c), running)
+    """sums += values @ table[rows[first:last]], with no values standing for ones."""
+    for c in range(0, len(sums), LANES):
+        running = load(sums, (c,))
+        for j in range(first, last):
+            prefetch(table, rows[np.uint64(min(j + AHEAD, len(rows) - 1))] * len(sums) + c)
+            value = values[np.uint64(j - first)] if len(values) else np.float32(1)
+            running = running + load(table, (rows[np.uint64(j)], c)) * value
+        store(sums, (c,), running)
 
 
 @kernel
@@ -31,8 +34,15 @@ def add_rows(
 ) -> None:
     """Multiply a sparse matrix in CSR form by `table`, adding to `sums`."""
     for i in range(len(sums)):
-        own = slice(starts[i], starts[i + 1])
-        add_weighted_rows(table, rows[own], values[own], sums, i)
+        add_weighted_rows(table, rows, starts[i], starts[i + 1], values[starts[i] :], sums[i])
+
+
+@kernel
+def _copy_rows(source: np.ndarray, taken: np.ndarray, target: np.ndarray, given: np.ndarray) -> None:
+    """target[given] = source[taken], without the copy in between."""
+    for i in range(len(taken)):
+        for c in range(0, source.shape[1], LANES):
+            store(target, (given[i], c), load(source, (taken[i], c)))
 
 
 def add_bags(table: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
@@ -68,13 +78,14 @@ class Table:
     def fetch(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return copies of the keys' weights and usage, after a row 0 of zeros."""
         rows = np.concatenate([[0], self.index.find(keys)])
-        weights = aligned_zeros(len(rows), self.weights.shape[1])
-        if len(self):
-            self.weights.take(rows, axis=0, out=weights, mode="clip")
+        weights, known = aligned_zeros(len(rows), self.weights.shape[1]), np.flatnonzero(rows)
+        _copy_rows(self.weights, rows[known], weights, known)
         return weights, self.usage.take(rows)
 
     def store(self, keys: np.ndarray, weights: np.ndarray, usage: np.ndarray) -> None:
         """Undo `fetch` for distinct keys, leaving out those that are still unused."""
+        if weights.shape != (len(keys) + 1, self.weights.shape[1]) or len(usage) != len(weights):
+            raise ValueError("these are not the rows that were fetched")
         used = np.flatnonzero(usage[1:])
         if len(used) > self.max_rows:
             used = np.sort(used[np.argsort(-usage[1:][used], kind="stable")[: self.max_rows]])
@@ -82,7 +93,8 @@ class Table:
         rows = self.index.add(keys[used])
         if len(self) >= len(self.weights):
             self._resize(min(max(len(self), 2 * len(self.weights)), self.max_rows) + 1)
-        self.weights[rows], self.usage[rows] = weights[used + 1], usage[used + 1]
+        _copy_rows(weights, used + 1, self.weights, rows.astype(np.int64))
+        self.usage[rows] = usage[used + 1]
 
     def dump(self, *, with_usage: bool = True) -> State:
         rows = slice(1, len(self) + 1)

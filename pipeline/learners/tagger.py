@@ -121,6 +121,8 @@ class Tagger(Decoder):
 
     def forget(self, sentences: Iterable[Sequence[str]]) -> None:
         """Stop remembering and rehearsing these sentences. What they taught the weights stays."""
+        if full := [tokens for tokens in self._checked(sentences) if len(tokens)]:
+            self._sentences.discard(words_of(full).sentence_keys())
 
     def unseen(self, sentences: Iterable[Sequence[str]]) -> list[list[bool]]:
         """Return, for each token, whether its word was absent from all that was learnt."""
@@ -260,7 +262,9 @@ class RehearsingTagger(Tagger):
         self.rehearsal = Rehearsal(self.memory)
 
     def forget(self, sentences: Iterable[Sequence[str]]) -> None:
-        self.rehearsal.discard(self._checked(sentences))
+        sentences = self._checked(sentences)
+        super().forget(sentences)
+        self.rehearsal.discard(sentences)
 
     def _teach(self, new: Examples, words: Words, dev: Examples | None) -> Lesson:
         rng, n_new = self._rng(), len(new.labels)

@@ -7,23 +7,8 @@ import numpy as np
 from pipeline.compiled import inline, kernel, routine
 from pipeline.compiled.lanes import LANES, load, spread, store, total
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
+from pipeline.learners.linear.problem import Problem
 from pipeline.learners.table import add_weighted_rows
-
-
-class Problem(NamedTuple):
-    """Labelled sentences as row numbers. Gold values, some of them negative, are as in `States`."""
-
-    starts: np.ndarray  # (sentences + 1,) into tokens
-    gold: np.ndarray  # (tokens,)
-    feature_starts: np.ndarray  # (tokens + 1,) into rows and values
-    rows: np.ndarray
-    values: np.ndarray  # empty if all are 1
-    chain_rows: np.ndarray  # (contexts, labels, any): the rows that score what follows each state
-    word_rows: np.ndarray  # (tokens or none, labels): a further such row at each token
-    follows: np.ndarray  # (labels, width): 0, or -inf for a forbidden transition
-    ends: np.ndarray  # (2, width): likewise for the first and the last label
-    agrees: np.ndarray  # (gold values, width): 0 where a label agrees with the gold one, else -inf
-    margins: np.ndarray  # (gold values, width): what each mistake must lose by; -inf in the padding
 
 
 class Model(NamedTuple):
@@ -89,22 +74,22 @@ def _score_tokens(
     state: np.uint64,
     buffers: Buffers,
 ) -> np.uint64:
-    emissions, origin = buffers.emissions, problem.feature_starts[start]
+    emissions, origin = buffers.emissions, problem.features.starts[start]
     for t in range(start, stop):
-        first, last = problem.feature_starts[t], problem.feature_starts[t + 1]
+        first, last = problem.features.starts[t], problem.features.starts[t + 1]
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         pattern = ((state >> np.uint64(32)) * np.uint64(len(noise))) >> np.uint64(32)
         values = buffers.values[first - origin : last - origin + LANES]
         for j in range(0, last - first, LANES):
             store(values, (j,), load(noise, (pattern, j)))
-        for j in range(last - first if len(problem.values) else 0):
-            values[j] *= problem.values[first + j]
+        for j in range(last - first if len(problem.features.values) else 0):
+            values[j] *= problem.features.values[first + j]
         gold = problem.gold[t] % len(problem.margins)
         for c in range(0, weights.shape[1], LANES):
             opening = load(problem.ends, (0, c)) if t == start else spread(0.0)
             closing = load(problem.ends, (1, c)) if t == stop - 1 else spread(0.0)
             store(emissions, (t - start, c), load(problem.margins, (gold, c)) + opening + closing)
-        add_weighted_rows(weights, problem.rows[first:last], values, emissions, t - start)
+        add_weighted_rows(weights, problem.features.rows, first, last, values, emissions[t - start])
     return state
 
 
@@ -178,11 +163,11 @@ def _descend(
     clock: float,
     buffers: Buffers,
 ) -> None:
-    origin = problem.feature_starts[start]
+    origin = problem.features.starts[start]
     for t in range(start, stop):
-        first, last = problem.feature_starts[t], problem.feature_starts[t + 1]
+        first, last = problem.features.starts[t], problem.features.starts[t + 1]
         values = buffers.values[first - origin : last - origin]
-        _step(model, pace, clock, problem.rows[first:last], values, buffers.counts[0, t - start])
+        _step(model, pace, clock, problem.features.rows[first:last], values, buffers.counts[0, t - start])
     ones = buffers.values[:0]
     for t, a, b in np.ndindex(n_steps, problem.chain_rows.shape[0], problem.chain_rows.shape[1]):
         _step(model, pace, clock, problem.chain_rows[a, b], ones, buffers.pairs[0, t, a, b])

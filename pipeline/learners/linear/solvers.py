@@ -1,14 +1,19 @@
 """The two ways to fit a linear model: stochastic gradient steps, and L-BFGS."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.compiled.lanes import LANES, aligned_zeros, padded
-from pipeline.learners.linear.epoch import Buffers, Model, Pace, Problem, run_epoch
+from pipeline.lattice import UNKNOWN
+from pipeline.learners.linear.epoch import Buffers, Model, Pace, run_epoch
+from pipeline.learners.linear.problem import Problem
 
 N_PATTERNS = 256
+DAMPING = 4.0
+TOLERANCE = 1e-2
+BURN_IN = 0.3  # the share of epochs that the average leaves out
 
 
 def buffers_for(problem: Problem) -> Buffers:
@@ -24,56 +29,96 @@ def buffers_for(problem: Problem) -> Buffers:
         counts=aligned_zeros(2, longest, width),
         pairs=aligned_zeros(2, *steps),
         path=np.zeros(longest, np.int32),
-        values=aligned_zeros(int(np.diff(problem.feature_starts[problem.starts]).max()) + LANES),
+        values=aligned_zeros(int(np.diff(problem.features.starts[problem.starts]).max()) + LANES),
     )
 
 
-def dropout_patterns(problem: Problem, dropout: float | np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return factors that keep each feature's expected value. `dropout` may give a rate for each template."""
-    n_features = int(np.diff(problem.feature_starts).max())
-    noise = aligned_zeros(N_PATTERNS if np.any(dropout) else 1, padded(n_features))
+def dropout_patterns(problem: Problem, dropout: float, rng: np.random.Generator) -> np.ndarray:
+    """Return factors that keep each feature's expected value."""
+    n_features = int(np.diff(problem.features.starts).max())
+    noise = aligned_zeros(N_PATTERNS if dropout else 1, padded(n_features))
     noise[:, :n_features] = (rng.random((len(noise), n_features), np.float32) >= dropout) / (1 - dropout)
     return noise
 
 
-@dataclass(frozen=True)
-class Descent:
+class Descent(NamedTuple):
     rate: float
-    dropout: float | np.ndarray = 0.0
+    dropout: float = 0.0
     best_path_only: bool = False
-    average_from: float = 0.0
-    decay: float = 0.0
-    damping: float = 1e-8
-    tolerance: float = 1e-4
 
 
 def descend(
     problem: Problem,
     weights: np.ndarray,
-    squares: np.ndarray,
+    usage: np.ndarray,
     orders: Sequence[np.ndarray],
     how: Descent,
     rng: np.random.Generator,
 ) -> list[float]:
-    """Run an epoch over each of `orders`, leave the average weights in place, and return the losses per token."""
-    model, buffers = Model(weights, squares, aligned_zeros(*weights.shape)), buffers_for(problem)
+    """Run an AdaGrad epoch over each of `orders`, and return the losses per token.
+
+    The weights end as their average over this call alone: an average over all updates lags behind the data.
+    """
+    model, buffers = Model(weights, usage, aligned_zeros(*weights.shape)), buffers_for(problem)
     noise, lengths = dropout_patterns(problem, how.dropout, rng), np.diff(problem.starts)
     losses, curve, clock = np.zeros(len(lengths)), [], 0.0
     for epoch, order in enumerate(orders):
-        averaging = epoch >= how.average_from * len(orders)
-        rate = how.rate * (1 - how.decay * epoch / len(orders))
+        counts = epoch >= round(BURN_IN * len(orders))
+        seed = int(rng.integers(2**63))
         pace = Pace(
-            rate,
-            how.damping,
-            clock if averaging else -1.0,
-            how.tolerance,
-            how.best_path_only,
-            noise,
-            int(rng.integers(2**63)),
+            float(how.rate), DAMPING, clock if counts else -1.0, TOLERANCE, how.best_path_only, noise, seed
         )
         run_epoch(order, problem, model, pace, buffers, losses)
-        clock += len(order) if averaging else 0
+        clock += len(order) if counts else 0
         curve.append(losses[order].sum() / lengths[order].sum())
-    if clock:
-        weights -= np.multiply(model.ledger, 1 / clock, out=model.ledger)
+    weights -= np.multiply(model.ledger, 1 / clock, out=model.ledger)
     return curve
+
+
+def minimise(
+    problem: Problem,
+    weights: np.ndarray,
+    usage: np.ndarray,
+    sentences: np.ndarray,
+    l2: float,
+    max_iterations: int,
+) -> list[float]:
+    """Run L-BFGS from the weights given, penalising the distance from them. Return the objective per token."""
+    from scipy.optimize import minimize
+
+    model, buffers = Model(weights, usage, aligned_zeros(*weights.shape)), buffers_for(problem)
+    pace = Pace(0.0, 0.0, -1.0, 0.0, False, dropout_patterns(problem, 0.0, np.random.default_rng(0)), 0)
+    free, losses, curve = _free_weights(problem, weights), np.zeros(len(problem.starts) - 1), []
+    start, n_tokens = weights.take(free).astype(float), np.diff(problem.starts)[sentences].sum()
+
+    def objective(change: np.ndarray) -> tuple[float, np.ndarray]:
+        weights.put(free, start + change)
+        model.ledger.put(free, 0)
+        run_epoch(np.sort(sentences), problem, model, pace, buffers, losses)
+        return losses.sum() + l2 * (change**2).sum(), model.ledger.take(free) + 2 * l2 * change
+
+    result = minimize(
+        objective,
+        np.zeros(len(free)),
+        jac=True,
+        method="L-BFGS-B",
+        callback=lambda intermediate_result: curve.append(intermediate_result.fun / n_tokens),
+        options={"maxiter": max_iterations, "maxcor": 6, "ftol": 1e-4},
+    )
+    weights.put(free, start + result.x)
+    np.add.at(usage, free // weights.shape[1], np.abs(result.x).astype(np.float32))
+    return curve
+
+
+def _free_weights(problem: Problem, weights: np.ndarray) -> np.ndarray:
+    """Return flat indices of the transitions, and of the features for labels that they occur with, as CRFsuite does."""
+    n_labels, known = problem.chain_rows.shape[1], np.flatnonzero(problem.gold >= 0)
+    free = weights != 0
+    free[problem.chain_rows, :n_labels] = True
+    gold = np.repeat(problem.gold, np.diff(problem.features.starts))
+    for value in np.unique(problem.gold[problem.gold != UNKNOWN]):
+        free[problem.features.rows[gold == value]] |= problem.agrees[value] == 0
+    if len(problem.word_rows):
+        known = known[problem.gold[known - 1] >= 0]
+        free[problem.word_rows[known, problem.gold[known - 1]], problem.gold[known]] = True
+    return np.flatnonzero(free)

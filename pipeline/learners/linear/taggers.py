@@ -1,105 +1,208 @@
 """Linear taggers over hashed features."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from pathlib import Path
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from pipeline.compiled.lanes import aligned_zeros
-from pipeline.features import KeyIndex, Templates, Words, join_keys, key_of
-from pipeline.lattice import Lattice, pad
-from pipeline.learners.labels import as_scores
+from pipeline.errors import require
+from pipeline.features import KeyIndex, Words
+from pipeline.lattice import Lattice
 from pipeline.learners.lesson import Lesson
-from pipeline.learners.linear.epoch import Problem
-from pipeline.learners.linear.solvers import Descent, descend
+from pipeline.learners.lexicon import read_entries
+from pipeline.learners.linear.featuriser import Featuriser, word_transition_keys
+from pipeline.learners.linear.problem import Features, Problem, chain_keys, pose
+from pipeline.learners.linear.solvers import Descent, descend, minimise
 from pipeline.learners.storage import State
-from pipeline.learners.table import NO_VALUES, Table, add_bags
+from pipeline.learners.table import Table
 from pipeline.learners.tagger import RehearsingTagger
 
-TEMPLATES = Templates(
-    [
-        *("word", "shape", "prefix1", "prefix2", "prefix3", "prefix4", "prefix5", "prefix6"),
-        *("suffix1", "suffix2", "suffix3", "suffix4", "suffix5"),
-        *(f"{name}@{offset}" for offset in (-1, 1) for name in ("word", "shape", "prefix4", "suffix3")),
-        *("word@-2", "word@2", "word@-1 word", "word word@1"),
-    ]
-)
+MAX_SECOND_ORDER_STATES = 100
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CRFTagger(RehearsingTagger):
-    """A linear-chain CRF."""
+class LinearTagger(RehearsingTagger):
+    """A tagger whose scores are sums of feature weights.
 
-    name: ClassVar[str] = "crf"
+    Parameters
+    ----------
+    epochs
+        Passes over each batch.
+    rate
+        AdaGrad's learning rate.
+    margin
+        The head start that every wrong label gets in training.
+    dropout
+        The share of features hidden from each token in training.
+    gazetteers
+        Named lists of phrases to use as features, each a list or a file with a phrase on each line.
+    max_megabytes
+        The most memory for weights. Past it, the least used features are dropped.
+    """
+
+    uses_columns: ClassVar[bool] = True
     marks_ends: ClassVar[bool] = True
+    best_path_only: ClassVar[bool] = False
 
-    epochs: int = 10
-    rate: float = 0.2
-    margin: float = 4.0
-    dropout: float = 0.1
+    epochs: int = 6
+    rate: float = 0.4
+    margin: float = 6.0
+    dropout: float = 0.15
+    gazetteers: Mapping[str, Path | list[str]] | None = None
     max_megabytes: float = 256.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.table = Table(self.max_megabytes)
+        require(self.epochs >= 1, "epochs must be at least 1")
+        for option in ("rate", "max_megabytes"):
+            require(0 < getattr(self, option) < math.inf, f"{option} must be above 0")
+        require(0 <= self.margin < math.inf, "margin cannot be negative")
+        require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
+        entries = {name: read_entries(source) for name, source in (self.gazetteers or {}).items()}
+        self.gazetteers = entries or None
+        self.table, self._featuriser = Table(self.max_megabytes), Featuriser(self.columns, entries)
+
+    def transition_weights(self) -> np.ndarray | None:
+        rows = self.table.index.find(self._chain_keys()[0, :, :1])
+        if not rows.size:
+            return None
+        return self.states.transitions_by_label(self.table.weights[rows[:, 0], : len(self.states)])
+
+    def strongest_features(self, n: int = 5) -> dict[str, list[tuple[str, float]]]:
+        """Features are hashes, so only those that occur in remembered sentences can be named."""
+        remembered = self.rehearsal.draw(len(self.rehearsal), np.random.default_rng(0)).sentences
+        if not remembered:
+            return {}
+        weights = self.states.by_label(self.table.dump()["weights"], np.maximum)
+        n_candidates = min(len(weights), 4 * n + 3 * len(self.states))  # some will have no name
+        candidates = np.argpartition(-weights, n_candidates - 1, axis=0)[:n_candidates].T
+        names = self._featuriser.names(Words(remembered), self.table.index.keys[candidates.reshape(-1)])
+        strongest = {}
+        for i, label in enumerate(self.labels):
+            own = zip(names[i * n_candidates :], weights[candidates[i], i].tolist(), strict=False)
+            named = [(name, weight) for name, weight in own if name and weight > 0]
+            strongest[label] = sorted(named, key=lambda feature: -feature[1])[:n]
+        return strongest
 
     def _grow(self) -> None:
         self.table.widen(len(self.states))
 
-    def _chain_keys(self) -> np.ndarray:
-        return join_keys(np.array([key_of("previous label")], np.uint64), np.arange(len(self.states)))[
-            None, :, None
-        ]
-
     def _fit(self, lesson: Lesson) -> None:
-        n, bags = len(self.states), TEMPLATES.bags(lesson.words)
-        index = KeyIndex(room=sum(bag.keys.size for bag in bags) // 2)
-        rows = np.hstack(
-            [index.add(k) if owners is None else index.add(k).take(owners, axis=0) for k, owners in bags]
-        )
-        wrong = self.states.agrees < 0
-        problem = Problem(
-            lesson.words.starts,
-            lesson.gold,
-            np.arange(0, rows.size + 1, rows.shape[1]),
-            rows.reshape(-1),
-            NO_VALUES,
-            index.add(self._chain_keys()),
-            np.zeros((0, n), np.int32),
-            pad(self.states.follows, n),
-            pad(np.stack([self.states.first, self.states.last]), n),
-            pad(as_scores(wrong == 0), n),
-            pad(self.margin * wrong, n),
-        )
-        weights, squares = self.table.fetch(index.keys)
+        """Train a copy of just the rows that this lesson uses, so that the model's size costs nothing."""
+        words, index = lesson.words, KeyIndex(room=6 * len(lesson.words))
+        rows = self._featuriser.rows(words, index)
+        features = Features(np.arange(0, rows.size + 1, rows.shape[1]), rows.reshape(-1))
+        word_keys = self._word_keys(words)
+        word_rows = None if word_keys is None else index.add(word_keys)[words.types]
+        chain_rows = index.add(self._chain_keys())
+        problem = pose(self.states, words.starts, lesson.gold, features, chain_rows, word_rows, self.margin)
+        weights, usage = self.table.fetch(index.keys)
+        self._solve(problem, weights, usage, lesson)
+        self.table.store(index.keys, weights, usage)
+
+    def _solve(self, problem: Problem, weights: np.ndarray, usage: np.ndarray, lesson: Lesson) -> None:
         orders = [lesson.epoch() for _ in range(self.epochs)]
-        lesson.losses = descend(
-            problem, weights, squares, orders, Descent(self.rate, self.dropout), lesson.rng
-        )
+        descent = Descent(self.rate, self.dropout, self.best_path_only)
+        lesson.losses = descend(problem, weights, usage, orders, descent, lesson.rng)
         lesson.rates = [self.rate] * self.epochs
-        self.table.store(index.keys, weights, squares)
 
     def _scores(self, words: Words) -> Lattice:
-        n, weights = len(self.states), self.table.weights
-        emissions = aligned_zeros(len(words), weights.shape[1])
-        for keys, owners in TEMPLATES.bags(words):
-            sums = emissions if owners is None else aligned_zeros(len(keys), weights.shape[1])
-            add_bags(weights, self.table.index.find(keys), sums)
-            if owners is not None:
-                add_bags(sums, owners[:, None], emissions)
-        emissions[:, n:] = -np.inf
-        return Lattice(emissions, self._transitions(), words.starts)
+        weights, find = self.table.weights, self.table.index.find
+        transitions = weights[find(self._chain_keys())].sum(axis=2)[None]
+        if (word_keys := self._word_keys(words)) is not None:
+            transitions = transitions + weights[find(word_keys)[words.types]][:, None]
+        transitions[..., len(self.states) :] = -np.inf
+        return Lattice(self._featuriser.emissions(words, self.table), transitions, words.starts)
 
-    def transition_weights(self) -> np.ndarray:
-        return self.states.transitions_by_label(self._transitions())
+    def _chain_keys(self) -> np.ndarray:
+        return chain_keys(len(self.states), 1)
 
-    def _transitions(self) -> np.ndarray:
-        return self.table.weights[
-            self.table.index.find(self._chain_keys())[0, :, 0], : len(self.states)
-        ].copy()
+    def _word_keys(self, words: Words) -> np.ndarray | None:
+        return None
 
     def _dump(self, *, for_tagging: bool) -> State:
         return self.table.dump(with_usage=not for_tagging)
 
     def _restore(self, state: State) -> None:
         self.table = Table.restored(state, len(self.states), self.max_megabytes)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CRFTagger(LinearTagger):
+    """A linear-chain conditional random field.
+
+    Parameters
+    ----------
+    order
+        2 scores each label against the two before it.
+    word_transitions
+        Adds features that join the previous label, the label and the word.
+    solver
+        "adagrad", or "lbfgs", which takes `l2` and `max_iterations` in place of `epochs`, `rate` and `dropout`.
+    l2
+        The penalty on the squared distance from the weights before the update, which start at zero.
+    max_iterations
+        The most L-BFGS iterations in an update.
+
+    Examples
+    --------
+    >>> tagger = CRFTagger()
+    >>> tagger.learn_one(["visit", "Port", "Zorvia"], ["O", "B-LOC", "I-LOC"])
+    >>> tagger.predict_one(["visit", "Port", "Quib"])
+    ['O', 'B-LOC', 'I-LOC']
+    """
+
+    name: ClassVar[str] = "crf"
+
+    order: int = 1
+    word_transitions: bool = False
+    solver: Literal["adagrad", "lbfgs"] = "adagrad"
+    l2: float = 1.0
+    max_iterations: int = 100
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.order in (1, 2), "order must be 1 or 2")
+        require(self.solver in ("adagrad", "lbfgs"), "solver must be adagrad or lbfgs")
+        require(0 <= self.l2 < math.inf, "l2 cannot be negative")
+        require(self.max_iterations >= 1, "max_iterations must be at least 1")
+
+    def _solve(self, problem: Problem, weights: np.ndarray, usage: np.ndarray, lesson: Lesson) -> None:
+        if self.solver == "lbfgs":
+            lesson.losses = minimise(problem, weights, usage, lesson.epoch(), self.l2, self.max_iterations)
+        else:
+            super()._solve(problem, weights, usage, lesson)
+
+    def _chain_keys(self) -> np.ndarray:
+        fits = self.order == 1 or len(self.states) <= MAX_SECOND_ORDER_STATES
+        require(
+            fits, f"order 2 takes at most {MAX_SECOND_ORDER_STATES} tags, or a quarter as many span types"
+        )
+        return chain_keys(len(self.states), self.order)
+
+    def _word_keys(self, words: Words) -> np.ndarray | None:
+        return word_transition_keys(words, len(self.states)) if self.word_transitions else None
+
+    def _pairs_per_token(self, *, counted: bool) -> int:
+        return len(self.states) ** (self.order + 1) if counted or self.word_transitions else 0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PerceptronTagger(LinearTagger):
+    """An averaged structured perceptron: it learns from its best path alone, when that fails to clear the margin."""
+
+    name: ClassVar[str] = "perceptron"
+    best_path_only: ClassVar[bool] = True
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MaxEntTagger(LinearTagger):
+    """Logistic regression at each token. It learns no transitions, but still answers with a legal sequence."""
+
+    name: ClassVar[str] = "maxent"
+
+    def _chain_keys(self) -> np.ndarray:
+        return chain_keys(len(self.states), 0)
