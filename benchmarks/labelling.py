@@ -75,8 +75,8 @@ def audit() -> Iterator[Row]:
             f"{name}: planted mistakes in the top {k} disputes ({k} spans, 2%, corrupted)",
             100 * fmean(hits[:k]),
             "%",
-            detail=f"{sum(hits[:50])} of the top 50; the top {3 * k} hold {len(set().union(*found[: 3 * k]))} "
-            f"of them, and all {len(found):,} hold {len(set().union(*found))}",
+            detail=f"{sum(hits[:50])} of the top 50; the top {3 * k} hold "
+            f"{len(set().union(*found[: 3 * k]))} of them, and all {len(found):,} hold {len(set().union(*found))}",
         )
 
 

@@ -132,6 +132,7 @@ def _submissions(served: Served, event: Event) -> tuple[list[Annotation], list[i
             if not submission.was_cancelled:
                 sentences = project.read(task.data, submission.result or [], plain=served.is_plain)[1]
                 served.check(sentences)
+                project.excuse(sentences, served.tagger)
         except ValueError:
             sentences = []
             refused.append(submission.id)

@@ -13,8 +13,9 @@ from pipeline.annotate.regions import regions_of, sentences_of
 from pipeline.annotate.tasks import label_studio_result
 from pipeline.corpus import Sentence, Span
 from pipeline.corpus.formats.spans import label_studio_spans
+from pipeline.corpus.schemes import split_label
 from pipeline.errors import StreamtagError, require
-from pipeline.learners import Prediction
+from pipeline.learners import Prediction, Tagger
 
 Json = dict[str, Any]
 
@@ -44,6 +45,16 @@ class Project:
         ]
         tokens = _TOKENS.validate_python(tokens) if is_joined else None
         return text, sentences_of(text, regions, plain=plain, tokens=tokens)
+
+    def excuse(self, sentences: list[Sentence], tagger: Tagger) -> None:
+        """Where the model finds a type that the project lacks, no region means unknown rather than O."""
+        if self.labels is None or not tagger.labels.has_spans:
+            return
+        lacking = {label for label in tagger.labels if split_label(label)[1] not in (*self.labels, "")}
+        predicted = tagger.predict_many([sentence.tokens for sentence in sentences]) if lacking else []
+        for sentence, guesses in zip(sentences, predicted, strict=False):
+            pairs = zip(sentence.labels or (), guesses, strict=True)
+            sentence.labels = [None if label == "O" and guess in lacking else label for label, guess in pairs]
 
     def _text(self, data: Any) -> str:
         # A file of plain text is imported under $undefined$, which is renamed only on some ways out.

@@ -1,5 +1,6 @@
 """The HTTP application, and the socket that it answers on."""
 
+import gc
 import socket
 import uuid
 
@@ -7,7 +8,8 @@ import uvicorn
 from fastapi import APIRouter, FastAPI, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
+from pydantic_core import to_json
 
 from pipeline import __version__
 from pipeline.annotate import label_studio
@@ -37,6 +39,9 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 
 def run(app: Guard, listener: socket.socket) -> None:
+    # A large request makes many short-lived lists, which would set off collection after collection.
+    gc.freeze()
+    gc.set_threshold(100_000)
     config = uvicorn.Config(
         app, lifespan="off", ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=5
     )
@@ -58,7 +63,7 @@ def _routes(live: LiveModel) -> APIRouter:
     router = APIRouter(tags=["Tagging and learning"])
 
     @router.post("/tag", response_model=Tagged)
-    async def tag(body: TagBody, request: Request) -> JSONResponse:
+    async def tag(body: TagBody, request: Request) -> Response:
         """Tag with the latest model."""
         if len(await request.body()) <= INLINE_BYTES:
             return _tag(live.served, body)
@@ -95,13 +100,16 @@ def _routes(live: LiveModel) -> APIRouter:
     return router
 
 
-def _tag(served: Served, body: TagBody) -> JSONResponse:
+def _tag(served: Served, body: TagBody) -> Response:
     sentences = body.read()
-    tokens, answer = [sentence.tokens for sentence in sentences], {"model_version": served.version.name}
-    if not body.details:
-        return JSONResponse(answer | {"tags": served.tagger.predict_many(tokens)})
-    records = list(map(tagged_record, sentences, served.tagger.predict_with_confidence(tokens)))
-    return JSONResponse(answer | {"tags": [record["tags"] for record in records], "sentences": records})
+    tokens = [sentence.tokens for sentence in sentences]
+    answer: dict[str, object] = {"model_version": served.version.name}
+    if body.details:
+        records = list(map(tagged_record, sentences, served.tagger.predict_with_confidence(tokens)))
+        answer |= {"tags": [record["tags"] for record in records], "sentences": records}
+    else:
+        answer["tags"] = served.tagger.predict_many(tokens)
+    return Response(to_json(answer), media_type="application/json")
 
 
 async def _refusal(_: Request, error: Exception) -> JSONResponse:

@@ -82,7 +82,7 @@ class Worker:
             self._announce(stamp)
 
     def _update(self, store: Store, entries: list[Entry]) -> None:
-        self.stamp = None
+        stamp, self.stamp = self.stamp, None
         problem = "it keeps crashing the learner" if self.gives_up_first else self._learn(entries)
         if problem and len(entries) > 1:
             self.limit = len(entries) // 2
@@ -94,8 +94,9 @@ class Worker:
             self.tagger.notes[SKIPPED] = list(skipped)[-MAX_SKIPPED:]
             self.limit, self.gives_up_first = BATCH_SENTENCES, False
         self.tagger.notes.setdefault(POSITIONS, {})[store.id] = entries[-1].position
-        self.tagger.save(self.model)
-        self._announce(self._file_stamp())
+        if self._file_stamp() == stamp:  # or else a model was moved into place meanwhile, and that one stays
+            self.tagger.save(self.model)
+            self._announce(self._file_stamp())
 
     def _learn(self, entries: list[Entry]) -> str | None:
         """Return what went wrong, if anything did."""
@@ -129,7 +130,8 @@ def main(model: str, store: str, crashes: str) -> None:
     os.dup2(2, 1)  # whatever a library prints must stay out of the channel
 
     def publish(version: Version, tagger: Tagger) -> None:
-        state = tagger._state(for_tagging=True) | {"history": []}
+        state = tagger._state(for_tagging=True)
+        state["history"] = []  # long, and of no use for tagging
         pickle.dump((tuple(version), type(tagger), state), channel, protocol=5)
         channel.flush()
 

@@ -29,7 +29,7 @@ def suggest(
     pool: Annotated[
         list[Path], typer.Argument(metavar="POOL...", help="Raw or tokenised text; - is standard input.")
     ],
-    n: Annotated[int, typer.Option("-n", "--count", min=1, max=100_000, help="How many sentences.")] = 50,
+    n: Annotated[int, typer.Option("-n", "--count", min=1, help="How many sentences.")] = 50,
     out: Annotated[Path, typer.Option("--out", "-o", help="A new file; - is standard output.")] = Path("-"),
     to: Annotated[str | None, typer.Option(help=f"{', '.join(_WRITERS)}. By default, as -o says.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,

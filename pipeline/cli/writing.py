@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from pipeline.cli.output import visible
 from pipeline.corpus.source import suffix_of
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
@@ -23,13 +24,21 @@ def output_format(out: Path, to: str | None) -> str:
     return format
 
 
+class _Terminal(io.StringIO):
+    """Standard output, with control characters spelt out."""
+
+    def write(self, text: str) -> int:
+        sys.stdout.write("\t".join(map(visible, text.split("\t"))))
+        return len(text)
+
+
 @contextmanager
 def opened(out: Path) -> Iterator[IO[str]]:
     """Open a file to be replaced whole, compressed if it is named .gz, or standard output for `-`."""
     if str(out) == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-        yield sys.stdout
+        yield _Terminal() if sys.stdout.isatty() else sys.stdout
     elif out.suffix.lower() == ".gz":
         with (
             replacing(out, "wb") as raw,

@@ -8,9 +8,9 @@ pool, and nothing once another chosen sentence has it. So the gain is submodular
 import heapq
 import math
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -117,38 +117,40 @@ def _wording(tokens: Sequence[str]) -> frozenset[str]:
 def _distinct(candidates: list[_Candidate]) -> Iterator[_Candidate]:
     """Yield candidates, the most promising first, but no near-repeat of one that came before.
 
-    Near-repeats must share one of their few longest words, so only sentences that do are compared.
+    Near-repeats must share one of their few rarest words, so only sentences that do are compared.
     """
     holders: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
+    counts = Counter(chain.from_iterable(candidate.words for candidate in candidates))
     for candidate in sorted(candidates, key=lambda candidate: -candidate.promise):
         words = candidate.words
         n_spare = len(words) - math.ceil(NEAR_REPEAT * len(words))
-        longest = sorted(sorted(words), key=len, reverse=True)[: n_spare + 1]
-        others = (other for word in longest for other in holders[word])
+        rarest = sorted(sorted(words), key=counts.__getitem__)[: n_spare + 1]
+        others = (other for word in rarest for other in holders[word])
         if all(len(words & other) < NEAR_REPEAT * max(len(words), len(other)) for other in others):
-            for word in longest:
+            for word in rarest:
                 holders[word].append(words)
             yield candidate
 
 
 def _greedily(candidates: list[_Candidate], counts: np.ndarray) -> Iterator[Suggestion]:
     """A gain can only fall as others are chosen, so it is worked out again only when it comes to the top."""
-    worth = counts**COMMONNESS
-    features = [_features(candidate) for candidate in candidates]
+    is_open = np.ones(SLOTS, bool)
+    features = [_features(candidate, counts) for candidate in candidates]
     heap = [(-math.inf, i) for i in range(len(candidates))]
     while heap:
         i = heapq.heappop(heap)[1]
         slots, weights = features[i]
-        gain = float(worth[slots] @ weights)
+        gain = float(weights @ is_open[slots])
         if heap and gain < -heap[0][0]:
             heapq.heappush(heap, (-gain, i))
         else:
-            worth[slots] = 0
+            is_open[slots] = False
             yield Suggestion(candidates[i].place, candidates[i].sentence, gain)
 
 
-def _features(candidate: _Candidate) -> tuple[np.ndarray, np.ndarray]:
-    """Return a sentence's distinct features, each with its doubt for each token of effort."""
+def _features(candidate: _Candidate, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a sentence's distinct features, each with its worth for each token of effort."""
     slots, first = np.unique(candidate.slots, return_index=True)
     n_tokens, n_features = candidate.slots.shape
-    return slots, candidate.doubts[first // n_features] / (n_features * (n_tokens + OVERHEAD_TOKENS))
+    worth = candidate.doubts[first // n_features] * counts[slots] ** COMMONNESS
+    return slots, worth / (n_features * (n_tokens + OVERHEAD_TOKENS))

@@ -126,3 +126,9 @@ def test_plain_tags_are_regions_and_gaps_are_unknown(pos_model, serving):
     assert [result["value"]["labels"] for result in answer["result"]] == [["NOUN"], ["VERB"]]
     send(rig, "ANNOTATION_CREATED", PROJECT | {"label_config": config}, **drug(1, "cats", "NOUN"))
     assert rig.rehearsed()["take cats"] == [None, "NOUN"]
+
+
+def test_a_type_that_the_project_lacks_is_not_unlearnt(rig):
+    task = {"id": 1, "data": {"body": "Quibco hired"}}
+    send(rig, "ANNOTATION_CREATED", annotation={"id": 1, "result": []}, task=task)
+    assert read_corpus(rig.store, label_kind="spans").labels == [[None, "O"]]

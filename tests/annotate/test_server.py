@@ -165,6 +165,17 @@ def test_a_learn_command_on_a_served_model_loses_nothing(rig, streamtag, tmp_pat
     assert rig.get("/health").json()["sentences_learnt"] == 9 + 3
 
 
+def test_a_model_moved_into_place_during_an_update_is_kept(rig, monkeypatch):
+    def interrupted(*_):
+        monkeypatch.undo()
+        make_tagger("crf", seed=7).save(rig.model)
+
+    monkeypatch.setattr(tagger_class("crf"), "learn_many", interrupted)
+    rig.learn("a", "take flurbex", "O B-DRUG")
+    rig.settle()
+    assert (load(rig.model).seed, list(rig.rehearsed())) == (7, ["take flurbex"])
+
+
 def test_one_bad_annotation_blocks_no_other(rig, monkeypatch, capsys):
     learn_many = tagger_class("crf").learn_many
 

@@ -130,3 +130,8 @@ def test_a_corrected_batch_is_never_overwritten(streamtag, model, tmp_path):
     (tmp_path / "next.conll").write_text("Oolu\tB-PER\n")
     assert "--force" in streamtag("suggest", model, SAMPLE, "-o", tmp_path / "next.conll").err
     assert (tmp_path / "next.conll").read_text() == "Oolu\tB-PER\n"
+
+
+def test_the_pool_cannot_steer_a_terminal(suggest, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert suggest("\x1b[2J\nOolu\n", name="pool.conll").startswith("\\x1b[2J\t")
