@@ -139,9 +139,9 @@ class Experiment:
     stream: Stream = Field(default_factory=Stream)
     learners: Annotated[
         list[Annotated[Learner, BeforeValidator(_learner)]], Field(min_length=1), BeforeValidator(_words)
-    ] = Field(default="crf", validate_default=True)  # type: ignore[assignment]
+    ] = Field(default="crf", validate_default=True)
     regimes: Annotated[Several[Literal["online", "batch"]], BeforeValidator(_words)] = Field(
-        default_factory=lambda: ["online", "batch"]
+        default="online, batch", validate_default=True
     )
     seeds: Annotated[Several[Seed], BeforeValidator(_seeds)] = Field(default_factory=lambda: [0])
     forecast: Goal = Field(default_factory=Goal)

@@ -14,6 +14,9 @@ from pipeline.errors import StreamtagError, error_at
 
 Place = Sequence[str | int]
 
+# Gaps that PyYAML trips on: tabs anywhere but in indentation, and no-break spaces pasted from a web page.
+_GAP = re.compile(r"(?<=\S)[ \t\xa0]+|^[ \t\xa0]+(?=\r?$)|^[ \xa0]+", re.MULTILINE)
+
 
 class _Loader(yaml.SafeLoader):
     """Leaves values as text for the schema to convert: YAML's own rules make `NO` false and `010` eight."""
@@ -75,10 +78,7 @@ class Document:
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise error_at(self.path, line, "this is not UTF-8 text; save the file as UTF-8") from None
-        # YAML allows tabs anywhere but in indentation; PyYAML allows them nowhere.
-        return re.sub(
-            r"(?<=\S)[ \t]+|[ \t]+(?=\r?$)", lambda gap: gap[0].replace("\t", " "), text, flags=re.M
-        )
+        return _GAP.sub(lambda gap: " " * len(gap[0]), text)
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> StreamtagError:
         problem, mark = error.problem or "", error.problem_mark
@@ -100,8 +100,6 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     if ":" in name:
         hint = "a colon needs a space after it"
-    elif "\xa0" in name:
-        hint = "it holds a no-break space"
     elif close := get_close_matches(name.lower(), choices, n=1):
         hint = f"did you mean {close[0]!r}?"
     else:

@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
-import pipeline
 from pipeline.corpus import Corpus
 from pipeline.experiment.config import Experiment
 from pipeline.experiment.data import Dataset
@@ -27,6 +26,8 @@ class Driver:
     def __init__(self, experiment: Experiment, dataset: Dataset, results: Results) -> None:
         self.experiment, self.dataset, self.results = experiment, dataset, results
         self.learners = {learner.name: learner for learner in experiment.learners}
+        total, is_shuffled = len(dataset.train), experiment.stream.fixed_order == "shuffled"
+        self.orders = {s: shuffled(total, s) if is_shuffled else list(range(total)) for s in experiment.seeds}
         self.taggers: dict[Step, Tagger] = {}  # each waiting for that step
         self._forget_broken_chains()
         results.write_tables()
@@ -58,22 +59,20 @@ class Driver:
         """Start a run again if its checkpoint, or a step in its middle, has been deleted."""
         records, numbers = self.results.records, range(1, self.results.n_steps + 1)
         for first in [step for step in self.results.plan if step.is_chained and step.number == 1]:
-            chain = list(map(first.at, numbers))
-            done = len(list(takewhile(records.__contains__, chain)))
-            if first.regime == "online" and 0 < done < len(chain):
-                done *= self.results.checkpoint_path(chain[done - 1]).exists()
-            for step in chain[done:]:
+            steps = list(map(first.at, numbers))
+            done = len(list(takewhile(records.__contains__, steps)))
+            if first.regime == "online" and 0 < done < len(steps):
+                done *= self.results.checkpoint_path(steps[done - 1]).exists()
+            for step in steps[done:]:
                 records.pop(step, None)
 
     def _order(self, step: Step) -> list[int]:
         """Return the training sentences in the order that this run meets them, as far as it has chosen."""
-        total, sizes = len(self.dataset.train), self.dataset.sizes
-        order = list(range(total)) if step.order == "file" else shuffled(total, step.seed)
-        for number in range(1, step.number) if step.order == "active" else ():
-            seen, pool = order[: sizes[number - 1]], order[sizes[number - 1] :]
-            chosen = [pool[i] for i in self.results.records[step.at(number)]["chosen"]]
-            order = list(dict.fromkeys([*seen, *chosen, *pool]))
-        return order
+        order = self.orders[step.seed]
+        if step.order != "active":
+            return order
+        chosen = (self.results.records[step.at(number)]["chosen"] for number in range(1, step.number))
+        return list(dict.fromkeys(chain(order[: self.dataset.sizes[0]], *chosen, order)))
 
     def _task(self, step: Step) -> Task:
         data, order = self.dataset, self._order(step)
@@ -94,9 +93,8 @@ class Driver:
             returns_tagger=self.experiment.keep_models if is_last else step.regime == "online",
             held_out=data.held_out[: max(step.number, 0)],
             examples=self._examples() if is_last else [],
-            pool=[data.train[i].tokens for i in order[size:]] if chooses else [],
+            pool={i: data.train[i].tokens for i in order[size:]} if chooses else {},
             to_choose=data.sizes[step.number] - size if chooses else 0,
-            version=pipeline.__version__,
         )
 
     def _earlier_tagger(self, step: Step) -> Tagger:

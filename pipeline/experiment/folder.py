@@ -70,7 +70,7 @@ def claim(folder: Path, config: dict[str, Any]) -> Iterator[Results]:
         raise error_at(folder, None, "another run is writing here") from None
     with lock:
         _require_free(folder, config)  # another run may have come and gone
-        if not (folder / CONFIG).exists():
+        if not _has_results(folder):
             write_json(folder / CONFIG, config)
         yield Results(folder)
 
@@ -92,4 +92,10 @@ def _obstacle(folder: Path, config: dict[str, Any]) -> str | None:
         return f"its {CONFIG} is not one that this version of Streamtag wrote"
     words = {"settings": "other settings", "data": "other data", "version": "another version of Streamtag"}
     changed = [words[name] for name, digest in config["fingerprint"].items() if earlier.get(name) != digest]
-    return f"it holds results made with {' and '.join(changed)}" if changed else None
+    return f"it holds results made with {' and '.join(changed)}" if changed and _has_results(folder) else None
+
+
+def _has_results(folder: Path) -> bool:
+    """A run that failed before its first step leaves only tables with no rows, which are worth nothing."""
+    paths = [folder / name for name in OUTPUTS if (folder / name).exists()]
+    return any(path.suffix != ".csv" or len(path.read_bytes().splitlines()) > 1 for path in paths)

@@ -15,17 +15,15 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import pipeline
 from pipeline.corpus import Corpus
-from pipeline.errors import require
 from pipeline.experiment.active import choose
+from pipeline.experiment.curve import standard_error
 from pipeline.learners import Tagger
-from pipeline.scoring import Scores, Tally, paired_bootstrap, score
+from pipeline.scoring import Scores, Tally, score
 
 Record = dict[str, Any]
 
 TYPE_FIGURES = {"precision": "precision", "recall": "recall", "f1": "f1", "support": "gold"}
-ONE_STANDARD_ERROR = 0.6827  # the share of a normal curve within one
 
 # A cluster's worker may have several threads, but steps that shared a process would share torch's random
 # state and slow each other's clocks.
@@ -49,31 +47,29 @@ class Task:
     # Test sentences, by index: those held out of each batch so far, and those that the report shows.
     held_out: list[list[int]]
     examples: list[int]
-    # In active order, the sentences not yet labelled and how many of them to choose.
-    pool: list[list[str]]
+    # In active order, the sentences not yet labelled, by index, and how many of them to choose.
+    pool: dict[int, list[str]]
     to_choose: int
-    version: str
 
     def run(self) -> tuple[Record, Tagger | None]:
-        here = pipeline.__version__
-        require(self.version == here, f"a worker has Streamtag {here}, but this is {self.version}")
         with _ONE_AT_A_TIME, _threads(self.threads):
             if self.learner not in _warmed:
                 self.tagger.warm_up()
                 _warmed.add(self.learner)
             record = self._learn() | self._evaluate() | {"machine": machine()}
             if self.to_choose:
-                record["chosen"] = choose(self.tagger, self.pool, self.to_choose)
+                indices, pool = zip(*self.pool.items(), strict=True)
+                record["chosen"] = [indices[i] for i in choose(self.tagger, pool, self.to_choose)]
         return record, self.tagger if self.returns_tagger else None
 
     def _learn(self) -> Record:
         before = self._score(self.batch) if self.watches_drift else None
         tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         self.tagger.learn_many(tokens, labels, dev=dev)
-        seconds = time.perf_counter() - start
         return {
-            "train_seconds": seconds,
+            "train_seconds": time.perf_counter() - start,
+            "cpu_seconds": time.process_time() - cpu_start,
             "update": self.tagger.history[-1],
             "before_learning": before and {"errors": before.errors, "tokens": before.tokens},
         }
@@ -87,7 +83,7 @@ class Task:
             "score": scores.headline,
             "dev_score": self._score(self.dev).headline,
             **{name: getattr(scores, name) for name in overall},
-            "test_error": _standard_error(scores),
+            "test_error": standard_error(scores.by_sentence),
             "retention": [_headline(scores.by_sentence[part]) for part in self.held_out],
         }
         for name, tally in scores.by_type.items():
@@ -105,12 +101,6 @@ class Task:
 def _headline(by_sentence: np.ndarray) -> float | None:
     tally = Tally(*by_sentence.sum(axis=0).tolist())
     return tally.f1 if tally.gold else None
-
-
-def _standard_error(scores: Scores) -> float:
-    nothing = np.zeros_like(scores.by_sentence)
-    _, low, high = paired_bootstrap(scores, nothing, level=ONE_STANDARD_ERROR, resamples=400)
-    return (high - low) / 2
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pkgutil
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -11,7 +12,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from pipeline.errors import StreamtagError
+from pipeline import __version__
+from pipeline.errors import StreamtagError, require
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
@@ -77,6 +79,7 @@ def _cluster(address: str) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
             raise StreamtagError(f"the Dask scheduler at {address} has no workers") from None
+        _check_versions(client)
 
         def count() -> int:
             if client.status != "running":
@@ -91,3 +94,13 @@ def _cluster(address: str) -> Iterator[Workers]:
             ) from None
         except (CancelledError, distributed.comm.CommClosedError):
             raise StreamtagError(f"lost the Dask scheduler at {address}; {_RESUME}") from None
+
+
+def _check_versions(client: Any) -> None:
+    """The scheduler unpickles tasks too, so it needs the package as much as the workers do."""
+    ask = pkgutil.resolve_name, "pipeline:__version__"
+    try:
+        versions = {client.run_on_scheduler(*ask), *client.run(*ask).values()}
+    except (ImportError, AttributeError):
+        versions = set()
+    require(versions == {__version__}, f"the scheduler and every worker need Streamtag {__version__}")

@@ -11,6 +11,7 @@ from pipeline.scoring import Difference
 
 # With more learners than this, only the leaders are put into words. The tables hold them all.
 NAMED = 3
+BUSY = 0.2
 
 
 def answers(findings: Findings) -> list[Answer]:
@@ -22,7 +23,11 @@ def answers(findings: Findings) -> list[Answer]:
             *(_closeness(contest, findings.metric) for contest in contests),
             *_batch_only(findings),
         ],
-        "How much training time did it save?": [_time_saved(contest, findings) for contest in contests],
+        "How much training time did it save?": [
+            *(_time_saved(contest, findings) for contest in contests),
+            *_rehearsal_cost(contests),
+            *(_unsteady_clock(findings) if contests else []),
+        ],
         "How much labelling did active selection save?": _labelling_saved(findings),
         "Were earlier batches forgotten?": [_forgetting(run) for run in able if findings.has_retention],
         "Did the data drift?": [_drift(run) for run in able if run.arrivals],
@@ -75,6 +80,26 @@ def _time_saved(contest: Contest, findings: Findings) -> str:
             f"{seconds(forecast.update_seconds)} against {seconds(forecast.retrain_seconds)}."
         )
     return words
+
+
+def _rehearsal_cost(contests: list[Contest]) -> list[str]:
+    """Explain a small saving, where the reason is that an update goes over most of the earlier data."""
+    steps = [contest.online.records[0][-2:] for contest in contests if len(contest.online.records[0]) > 1]
+    if not any(last["update"]["rehearsed"] > before["sentences_seen"] / 2 for before, last in steps):
+        return []
+    return [
+        "In a stream this short, an update rehearses most of the earlier sentences. "
+        "Its cost levels off as batches go by, while retraining's keeps growing."
+    ]
+
+
+def _unsteady_clock(findings: Findings) -> list[str]:
+    wall, cpu = (
+        sum(run.values(f"{clock}_seconds").sum() for run in findings.runs) for clock in ("train", "cpu")
+    )
+    waiting = 1 - cpu / wall
+    caution = f"These times are rough: training spent {waiting:.0%} of them waiting, as on a busy machine."
+    return [caution] if waiting > BUSY and wall > 1 else []
 
 
 def _best(findings: Findings) -> list[str]:

@@ -14,7 +14,7 @@ from pipeline.report.style import INK, legible, log_scale
 
 MOST_TYPES = 35
 MOST_CONFUSED = 20
-LEAST_RANGE = 5  # points: a shorter axis would make noise look like a lead
+LEAST_RANGE = 4  # points: a shorter axis would make noise look like a lead
 # Where a point's name may go, in order of preference: its offset in points, and its alignment.
 _PLACES = [
     ((side * 7, rise), "left" if side > 0 else "right") for rise in (0, 9, -9, 18, -18) for side in (1, -1)
@@ -34,7 +34,8 @@ def score_against_time(findings: Findings, figure: Figure) -> None:
     log_scale(axes.xaxis)
     axes.margins(x=0.18, y=0.1)
     low, high = axes.get_ylim()
-    axes.set_ylim(min(low, high - LEAST_RANGE), high)
+    padding = max(LEAST_RANGE - (high - low), 0) / 2
+    axes.set_ylim(low - padding, high + padding)
     _name_points(axes, named)
 
 

@@ -68,7 +68,7 @@ def _times(findings: Findings) -> Blocks:
 def _forecast(findings: Findings) -> Blocks:
     if findings.results.n_steps < 2:
         return
-    extras = " Points below the first batch come from fresh taggers trained on parts of it."
+    extras = " Points below the first batch are fresh taggers on parts of it; the log fit leaves them out."
     extras *= any(step.number < 0 for step in findings.results.plan)
     lead, *others = findings.ranking[:NAMED]
     caption = f"The learning curve of {lead.label}.{extras}"
@@ -110,9 +110,11 @@ def _forgetting(findings: Findings) -> Blocks:
 
 
 def _leaders(findings: Findings) -> list[Run]:
-    """Return the leading run, then the others, or if they are many, those of the leading learners."""
-    runs = findings.runs if len(findings.runs) <= MOST_RUNS else findings.ranking[:MOST_RUNS]
-    return sorted(runs, key=lambda run: run is not findings.ranking[0])
+    """Return the runs in order of rank, or if they are many, one for each leading learner."""
+    if len(findings.runs) > MOST_RUNS:
+        return findings.ranking[:MOST_RUNS]
+    runs = (findings.find(run.learner, regime) for run in findings.ranking for regime in ("online", "batch"))
+    return list(filter(None, runs))
 
 
 def _errors(findings: Findings) -> Blocks:

@@ -77,7 +77,8 @@ def log_scale(axis: Axis) -> None:
     """Make an axis logarithmic, with ticks such as 500, 1,000 and 2,000. Call it after plotting."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     low, high = axis.get_data_interval()
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+    multiples = (1, 2, 5) if high < 300 * low else (1, 3) if high < 10_000 * low else (1,)
+    axis.set_major_locator(ticker.LogLocator(subs=multiples))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     axis.set_minor_locator(ticker.NullLocator())
 

@@ -123,9 +123,9 @@ def by_type(runs: list[Run], types: list[str]) -> Table:
         ]
         for name in types
     ]
-    header = ["type", "in test", "precision", "recall", "F1", *(f"F1: {run.label}" for run in others)]
+    header = ["type", "in test", "precision", "recall", "F1", *(run.label for run in others)]
     return Table(
-        f"Test scores by type for {lead.label}{', and F1 for the others' * bool(others)}.", header, rows
+        f"Test scores by type for {lead.label}{', then the F1 of other runs' * bool(others)}.", header, rows
     )
 
 

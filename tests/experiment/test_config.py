@@ -18,6 +18,7 @@ SHIPPED = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", " \t\n"),
         CLEAN.replace(": ", ":\t"),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("0.85", "85"),
         CLEAN.replace("0.85", "85%"),
         CLEAN.replace("0.85", '"85 %"'),

@@ -51,8 +51,8 @@ def test_the_default_folder_is_the_first_that_is_free_or_ours(project, monkeypat
     found = []
     for seed in 0, 1, 0, 2, 1:
         config = describe(*project.load(f"{TEXT}name: ../a\nseeds: [{seed}]"))
-        with claim(default_folder(config), config) as results:
-            found.append(results.folder.as_posix())
+        found.append(default_folder(config).as_posix())
+        project.run(project.path.read_bytes(), out=found[-1])
     assert found == [f"results/%2E.%2Fa{suffix}" for suffix in ("", "-2", "", "-3", "-2")]
 
 
@@ -70,3 +70,9 @@ def test_the_config_records_the_run_and_a_newer_format_is_refused(project):
     path.write_text(json.dumps(config | {"format_version": 2}))
     with pytest.raises(StreamtagError, match="newer format"):
         Results(path.parent)
+
+
+def test_a_run_that_finished_no_step_leaves_its_folder_free(project):
+    with claim(project.folder / "out", describe(*project.load(TEXT))) as results:
+        results.write_tables()
+    assert set(project.run(TEXT + "seeds: [7]").table().seed) == {7}

@@ -107,8 +107,9 @@ def test_the_answers_come_from_saved_results_alone_and_agree_with_the_table(out,
     assert f"ended at {final['online']:.1f} accuracy and retraining at {final['batch']:.1f}" in closeness
     assert 100 * findings.contests[0].gap.estimate == pytest.approx(final["online"] - final["batch"])
     assert [list(run.drifts) for run in findings.online] == [[4], [4]]
-    retention = findings.online[0].retention
-    assert retention[2, 0] > 0.9 > retention[3, 0]
+    by_majority = findings.online[1].retention
+    assert by_majority[3].round().tolist() == [1, 1, 1, 0]
+    assert np.isnan(by_majority[0, 1:]).all()
 
 
 def test_the_log_fit_is_that_of_the_steps(out):
