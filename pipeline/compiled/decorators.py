@@ -1,4 +1,4 @@
-"""The three kinds of compiled function.
+"""The kinds of compiled function.
 
 None of them allocates: callers pass every buffer in, which spares reference counting in inner loops.
 None checks bounds either, so callers validate first.
@@ -33,6 +33,11 @@ def routine(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a routine so small that calling it would cost more than running it."""
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def intrinsic(define: Callable[..., Any]) -> Any:
+    """Define an operation in LLVM instructions. Kernels call it without the first argument, the typing context."""
+    return numba.extending.intrinsic(define)
 
 
 class _Cache(FunctionCache):

@@ -14,9 +14,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-from pipeline.compiled.decorators import inline
+from pipeline.compiled.decorators import inline, intrinsic
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

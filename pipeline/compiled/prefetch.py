@@ -5,7 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from pipeline.compiled.decorators import intrinsic
 
 AHEAD = 24  # reads; about as many as a core keeps in flight
 

@@ -93,4 +93,4 @@ class KeyIndex:
 
 
 def _flat(keys: np.ndarray) -> np.ndarray:
-    return np.require(keys, np.uint64, "CW").reshape(-1)
+    return np.require(keys, np.uint64, ["C", "W"]).reshape(-1)

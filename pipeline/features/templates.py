@@ -41,8 +41,8 @@ def _conjoin(
         for j in range(len(salts)):
             keys[t, j] = salts[j]
         for i in range(len(parts)):
-            j = np.uint64(parts[i, 0])
-            keys[t, j] = extend(keys[t, j], attributes[np.uint64(types[parts[i, 1], t]), parts[i, 2]])
+            template, row, attribute = parts[i, 0], parts[i, 1], parts[i, 2]
+            keys[t, template] = extend(keys[t, template], attributes[np.uint64(types[row, t]), attribute])
 
 
 def _parse(template: str) -> list[tuple[str, int]]:

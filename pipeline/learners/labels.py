@@ -84,7 +84,7 @@ class LabelSet(Sequence[str]):
             illegal = np.pad(self.follows, (0, 1))[np.roll(ids, 1), ids] < 0
             illegal[starts[:-1]] = np.append(self.first, 0)[ids[starts[:-1]]] < 0
             illegal[starts[1:] - 1] |= np.append(self.last, 0)[ids[starts[1:] - 1]] < 0
-            for i in np.flatnonzero(np.logical_or.reduceat(illegal, starts[:-1])):
+            for i in np.flatnonzero(np.logical_or.reduceat(illegal, starts[:-1])).tolist():
                 ids[starts[i] : starts[i + 1]] = [self.ids[label] for label in self._rewritten(labellings[i])]
         return ids
 

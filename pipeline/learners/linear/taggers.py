@@ -46,7 +46,9 @@ class LinearTagger(RehearsingTagger):
     uses_columns: ClassVar[bool] = True
     marks_ends: ClassVar[bool] = True
     best_path_only: ClassVar[bool] = False
+    variety: ClassVar[int] = 4
 
+    replay: float = 1.0
     epochs: int = 6
     rate: float = 0.4
     margin: float = 6.0
