@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from pipeline.corpus.formats.job import name_key
 from pipeline.corpus.sentence import quote
@@ -23,6 +24,7 @@ _SIZE = (
 _SCORE = ("score", "(test|micro)?f1?(score)?", "(test)?acc(uracy)?")
 _TEXT = {"learner": "learner|model|tagger|system", "regime": "regime", "order": "order", "metric": "metric"}
 _FIGURES = {"tokens_seen": "tokens(seen)?", "train_seconds": "(train)?seconds", "step": "step"}
+_BY_TYPE = {"f1": 1, "support": math.inf}  # and the most that each can be
 _NUMBER = re.compile(r"[-+]?[\d.,][\d.,\s'’]*(e[-+]?\d+)?\s*%?", re.IGNORECASE)
 
 
@@ -64,13 +66,14 @@ def read_scores(source: Source, header: Header) -> dict[str, list[Any]]:
     }
     for name, pattern in _TEXT.items():
         if (i := table.find(pattern)) is not None:
-            columns[name] = [row[i] for row in table.rows.values()]
+            columns[name] = table.names(i)
     for name, pattern in (_FIGURES | {"test_error": "testerror"}).items():
         if (i := table.find(pattern)) is not None:
             columns[name] = table.figures(i)
     for i, name in enumerate(header.names):
-        if name.startswith(("f1:", "support:")):
-            columns[name] = table.figures(i, most=1 if name[0] == "f" else math.inf)
+        figure, _, label = name.partition(":")
+        if label and (most := _BY_TYPE.get(figure.lower())):
+            columns[f"{figure.lower()}:{label}"] = table.figures(i, most)
     return columns
 
 
@@ -98,18 +101,24 @@ class _Table:
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         names = self.header.names
-        for line, text in islice(enumerate(self.source.lines(), 1), self.header.line, None):
-            try:
-                row = _cells(text, self.header.delimiter)
-            except csv.Error as error:
-                raise self._error(line, f"the row is not valid CSV ({error})") from None
-            if any(row) and row != names and not text.startswith("#"):
+        for line, cells in self._records():
+            row = [cell.strip() for cell in cells] + [""] * (len(names) - len(cells))
+            # An untrained tagger's score is no part of a curve.
+            if any(row) and row != names and row[self.size] != "0":
                 if any(row[len(names) :]):
                     problem = f"the row has {len(row)} cells but the header has {len(names)}"
                     raise self._error(line, f"{problem}; a number with a comma needs quotation marks")
-                row += [""] * (len(names) - len(row))
-                if row[self.size] != "0":  # an untrained tagger's score is no part of a curve
-                    yield line, row
+                yield line, row
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        start = self.header.line
+        lines = ("" if text.startswith("#") else text for text in islice(self.source.lines(), start, None))
+        reader = csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield start + reader.line_num, cells
+        except csv.Error as error:
+            raise self._error(start + reader.line_num, f"the row is not valid CSV ({error})") from None
 
     def _error(self, line: int, problem: str) -> StreamtagError:
         return error_at(self.source.name, line, problem)
@@ -137,6 +146,12 @@ class _Table:
             limits = f"from 0 to {most:g}" if most < math.inf else "zero or more"
             raise self._error(line, f"{name} is {quote(cell)}, but must be {limits}")
         return value
+
+    def names(self, i: int) -> list[str]:
+        """Return each row's name as it was first spelt. Names that never recur label runs, not curves."""
+        first: dict[str, str] = {}
+        names = [first.setdefault(normalize("NFKC", row[i]).casefold(), row[i]) for row in self.rows.values()]
+        return [""] * len(names) if len(first) == len(names) > 1 else names
 
     def figures(self, i: int, most: float = math.inf) -> list[float]:
         return [self._number(line, i, most) if row[i] else math.nan for line, row in self.rows.items()]

@@ -39,6 +39,8 @@ def forecast(streamtag, tmp_path):
         CLEAN.removeprefix("sentences,score\n"),
         "Our tagger,,\n,,\n" + CLEAN.replace("\n", ",\n") + ",,\n",
         'Training size, F1 (%)\n0,0\n250, 52.1\n500, 60.3\n"1,000", 66.1\n2 000, 71.2',
+        'model,n,score,note\na,250,.521,"two\nlines"\nb,500,.603\n# more\nc,1000,.661\nd,2000,.712\n',
+        "Tagger,n,score\nCRF,250,.521\ncrf,500,.603\ncrf,1000,.661\ncrf,2000,.712\n",
         ",score,sentences\n0,71.2%,2000.0\n1,52.1%,250.0\n2,66.1%,1000.0\n3,60.3%,500.0\n",
     ],
 )
