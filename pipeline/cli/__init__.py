@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from pipeline import __version__
+from pipeline.cli.output import say, visible
 from pipeline.errors import StreamtagError
 
 COMMANDS = {
@@ -18,6 +19,11 @@ COMMANDS = {
     "Corpora": ("inspect", "convert"),
     "Labelling": ("suggest", "audit", "serve"),
 }
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,12 +56,12 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     notices = logging.getLogger("pipeline")
-    notices.handlers, notices.propagate = [logging.StreamHandler()], False
+    notices.handlers, notices.propagate = [_Notices()], False
     notices.setLevel(logging.INFO)
     try:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="streamtag")
     except StreamtagError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(visible(f"error: {error}"))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

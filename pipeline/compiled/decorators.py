@@ -5,6 +5,7 @@ None checks bounds either, so callers validate first.
 """
 
 import logging
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -14,7 +15,8 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -27,12 +29,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return numba.njit(**_INNER)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a routine so small that calling it would cost more than running it."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    return numba.njit(**_INNER, forceinline=True)(function)
 
 
 def intrinsic(define: Callable[..., Any]) -> Any:
@@ -45,7 +47,7 @@ class _Cache(FunctionCache):
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         edited = sorted(Path(file).stat().st_mtime for file in _source_files(self._py_func))
-        return (*super()._index_key(signature, codegen), tuple(edited), numba.config.BOUNDSCHECK)
+        return (*super()._index_key(signature, codegen), tuple(edited), os.environ.get("NUMBA_BOUNDSCHECK"))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The inherited method first imports all that compiling needs, which takes longer than tagging does.

@@ -126,7 +126,7 @@ def _define_operator(symbol: Any, in_place: Any, instruction: str) -> None:
         return (lambda left, right: apply(left, right)) if _lanes in (left, right) else None
 
     for each in (symbol, in_place):
-        overload(each, jit_options={"forceinline": True, "no_cfunc_wrapper": True})(choose)
+        overload(each, jit_options={"forceinline": True})(choose)
 
 
 _define_operator(operator.add, operator.iadd, "fadd")

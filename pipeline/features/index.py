@@ -52,6 +52,8 @@ class KeyIndex:
     [2, 0]
     """
 
+    _count: int
+
     def __init__(self, keys: np.ndarray | None = None, room: int = 0) -> None:
         self._reserve(max(room, 0 if keys is None else keys.size))
         if keys is not None:

@@ -1,6 +1,5 @@
 """Features of a token in its context, as hashed keys."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,13 +50,9 @@ def _parse(template: str) -> list[tuple[str, int]]:
     ]
 
 
-def _shared(template: str) -> str:
-    """An infix has the same weights wherever in the word it stands."""
-    return re.sub(r"infix\d", "infix", template)
-
-
 class Templates:
     """A set of features such as "suffix3@-1", or "word word@+1" for a conjunction.
+    Those joined by "|" share their weights, and the empty template is the bias.
 
     Features that look at one token alone are bagged by that token's type, so that a tagger can add up
     their weights once for each distinct word. `names` lists the templates in the order of the bags' columns.
@@ -65,7 +60,8 @@ class Templates:
 
     def __init__(self, templates: Sequence[str], source: str = "") -> None:
         self.source = source
-        reach = {template: {offset for _, offset in _parse(template)} for template in templates}
+        self._salts = {name: key_of(source, shared) for shared in templates for name in shared.split("|")}
+        reach = {name: {offset for _, offset in _parse(name)} or {0} for name in self._salts}
         self._offsets = np.array(sorted(set().union(*reach.values())))
         groups: dict[int | None, list[str]] = {}
         for template, offsets in reach.items():
@@ -94,8 +90,8 @@ class Templates:
         texts = []
         for name, offset in _parse(template):
             value = attribute_text(tokens[t + offset], name) if 0 <= t + offset < len(tokens) else "<none>"
-            texts.append(f"{self.source or _shared(name)}{f'[{offset:+}]' if offset else ''}={value}")
-        return " ".join(texts)
+            texts.append(f"{self.source or name}{f'[{offset:+}]' if offset else ''}={value}")
+        return " ".join(texts) or "bias"
 
     def _row(self, offset: int) -> int:
         return self._offsets.tolist().index(offset)
@@ -106,6 +102,6 @@ class Templates:
             for j, template in enumerate(group)
             for name, offset in _parse(template)
         ]
-        return np.array(parts, np.uint64), np.array(
-            [key_of(self.source, _shared(name)) for name in group], np.uint64
+        return np.array(parts, np.uint64).reshape(-1, 3), np.array(
+            [self._salts[name] for name in group], np.uint64
         )

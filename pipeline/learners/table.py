@@ -18,12 +18,12 @@ NO_VALUES = np.zeros(0, np.float32)
 def add_weighted_rows(
     table: np.ndarray, rows: np.ndarray, first: int, last: int, values: np.ndarray, sums: np.ndarray
 ) -> None:
-    """sums += values @ table[rows[first:last]], with no values standing for ones."""
+    """sums += values[first:last] @ table[rows[first:last]], with no values standing for ones."""
     for c in range(0, len(sums), LANES):
         running = load(sums, (c,))
         for j in range(first, last):
             prefetch(table, rows[np.uint64(min(j + AHEAD, len(rows) - 1))] * len(sums) + c)
-            value = values[np.uint64(j - first)] if len(values) else np.float32(1)
+            value = values[np.uint64(j)] if len(values) else np.float32(1)
             running = running + load(table, (rows[np.uint64(j)], c)) * value
         store(sums, (c,), running)
 
@@ -34,7 +34,7 @@ def add_rows(
 ) -> None:
     """Multiply a sparse matrix in CSR form by `table`, adding to `sums`."""
     for i in range(len(sums)):
-        add_weighted_rows(table, rows, starts[i], starts[i + 1], values[starts[i] :], sums[i])
+        add_weighted_rows(table, rows, starts[i], starts[i + 1], values, sums[i])
 
 
 @kernel

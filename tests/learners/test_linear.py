@@ -16,7 +16,7 @@ from pipeline.lattice import Lattice
 from pipeline.learners.labels import LabelSet
 from pipeline.learners.linear.epoch import Model, Pace, run_epoch
 from pipeline.learners.linear.problem import Features, pose
-from pipeline.learners.linear.solvers import buffers_for, dropout_patterns
+from pipeline.learners.linear.solvers import buffers_for
 from pipeline.learners.states import States
 
 A = (["visit", "Zorvia"], ["O", "B-LOC"])
@@ -55,7 +55,7 @@ def test_the_kernels_loss_is_the_lattices_and_its_gradient_matches_finite_differ
         transitions = weights[chain, :5].sum(axis=2) + per_word * weights[words, :5][:, None] + states.follows
         return Lattice(emissions, transitions).loss(gold, states.agrees).log_partitions[0]
 
-    pace = Pace(0.0, 0.0, -1.0, 0.0, False, dropout_patterns(problem, 0.0, rng), 0)
+    pace = Pace(0.0, 0.0, -1.0, 0.0, False)
     run_epoch(
         np.array([0]),
         problem,
@@ -245,7 +245,7 @@ def test_bad_input_is_named(sentences, labels, message):
         ("crff", {}, "did you mean 'crf'"),
         ("crf", {"epoch": 3}, "did you mean 'epochs'"),
         ("crf", {"epochs": "many"}, "epochs: .*integer"),
-        ("crf", {"dropout": 1}, "dropout"),
+        ("crf", {"rate": 0}, "rate"),
         ("crf", {"order": 3}, "order"),
     ],
 )

@@ -23,8 +23,6 @@ class Pace(NamedTuple):
     clock: float  # sentences so far; -1 keeps no ledger
     tolerance: float  # a gradient with a smaller square is not worth a step
     best_path_only: bool  # the perceptron's loss in place of the likelihood
-    noise: np.ndarray  # (patterns, features): dropout factors; each token takes a pattern at random
-    seed: int
 
 
 class Buffers(NamedTuple):
@@ -36,7 +34,6 @@ class Buffers(NamedTuple):
     counts: np.ndarray  # (2, tokens, width): expected over all paths, then over those that agree with gold
     pairs: np.ndarray  # likewise for transitions
     path: np.ndarray
-    values: np.ndarray
 
 
 @kernel
@@ -44,53 +41,29 @@ def run_epoch(
     order: np.ndarray, problem: Problem, model: Model, pace: Pace, buffers: Buffers, losses: np.ndarray
 ) -> None:
     """Take one AdaGrad step for each sentence in `order`, noting its loss beforehand."""
-    state = np.uint64(pace.seed)
     for k in range(len(order)):
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
-        state = _score_tokens(problem, start, stop, model.weights, pace.noise, state, buffers)
+        _score_tokens(problem, start, stop, model.weights, buffers.emissions)
         n_steps = _score_transitions(problem, start, stop, model.weights, buffers)
         loss, is_worthwhile = _differentiate(problem, start, stop, n_steps, pace, buffers)
         losses[order[k]] = loss
         if is_worthwhile:
-            _descend(
-                problem,
-                start,
-                stop,
-                n_steps,
-                model,
-                pace,
-                pace.clock + k if pace.clock >= 0 else 0.0,
-                buffers,
-            )
+            clock = pace.clock + k if pace.clock >= 0 else 0.0
+            _descend(problem, start, stop, n_steps, model, pace, clock, buffers)
 
 
 @routine
 def _score_tokens(
-    problem: Problem,
-    start: int,
-    stop: int,
-    weights: np.ndarray,
-    noise: np.ndarray,
-    state: np.uint64,
-    buffers: Buffers,
-) -> np.uint64:
-    emissions, origin = buffers.emissions, problem.features.starts[start]
+    problem: Problem, start: int, stop: int, weights: np.ndarray, emissions: np.ndarray
+) -> None:
+    starts, rows, values = problem.features
     for t in range(start, stop):
-        first, last = problem.features.starts[t], problem.features.starts[t + 1]
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        pattern = ((state >> np.uint64(32)) * np.uint64(len(noise))) >> np.uint64(32)
-        values = buffers.values[first - origin : last - origin + LANES]
-        for j in range(0, last - first, LANES):
-            store(values, (j,), load(noise, (pattern, j)))
-        for j in range(last - first if len(problem.features.values) else 0):
-            values[j] *= problem.features.values[first + j]
         gold = problem.gold[t] % len(problem.margins)
         for c in range(0, weights.shape[1], LANES):
             opening = load(problem.ends, (0, c)) if t == start else spread(0.0)
             closing = load(problem.ends, (1, c)) if t == stop - 1 else spread(0.0)
             store(emissions, (t - start, c), load(problem.margins, (gold, c)) + opening + closing)
-        add_weighted_rows(weights, problem.features.rows, first, last, values, emissions[t - start])
-    return state
+        add_weighted_rows(weights, rows, starts[t], starts[t + 1], values, emissions[t - start])
 
 
 @routine
@@ -163,12 +136,11 @@ def _descend(
     clock: float,
     buffers: Buffers,
 ) -> None:
-    origin = problem.features.starts[start]
+    starts, rows, values = problem.features
     for t in range(start, stop):
-        first, last = problem.features.starts[t], problem.features.starts[t + 1]
-        values = buffers.values[first - origin : last - origin]
-        _step(model, pace, clock, problem.features.rows[first:last], values, buffers.counts[0, t - start])
-    ones = buffers.values[:0]
+        own = slice(starts[t], starts[t + 1])
+        _step(model, pace, clock, rows[own], values[own], buffers.counts[0, t - start])
+    ones = values[:0]
     for t, a, b in np.ndindex(n_steps, problem.chain_rows.shape[0], problem.chain_rows.shape[1]):
         _step(model, pace, clock, problem.chain_rows[a, b], ones, buffers.pairs[0, t, a, b])
         if len(problem.word_rows):

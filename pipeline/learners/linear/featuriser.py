@@ -13,12 +13,13 @@ from pipeline.learners.table import Table, add_bags
 # Chosen by cross-validation on training and dev data of five corpora in four languages.
 WORD_TEMPLATES = Templates(
     [
-        *("spelling", "form", "shape"),
+        *("", "spelling", "form", "shape"),
         *(f"prefix{n}" for n in range(1, 7)),
         *(f"suffix{n}" for n in range(1, 6)),
-        *(f"infix{n}" for n in range(1, 6)),
+        "|".join(f"infix{n}" for n in range(1, 6)),
         *(f"{name}@{offset}" for offset in (-1, 1) for name in ("form", "shape", "prefix4", "suffix3")),
-        *("form@-2", "form@2", "shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
+        *("form@-2", "form@2", "prefix4@-2|prefix4@-3", "prefix4@2|prefix4@3"),
+        *("shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
         *("form@-2 form@-1", "form@-1 form", "form form@1", "form@1 form@2", "form@-1 form@1"),
     ]
 )

@@ -1,16 +1,14 @@
 """The two ways to fit a linear model: stochastic gradient steps, and L-BFGS."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled.lanes import LANES, aligned_zeros, padded
+from pipeline.compiled.lanes import aligned_zeros
 from pipeline.lattice import UNKNOWN
 from pipeline.learners.linear.epoch import Buffers, Model, Pace, run_epoch
 from pipeline.learners.linear.problem import Problem
 
-N_PATTERNS = 256
 DAMPING = 4.0
 TOLERANCE = 1e-2
 BURN_IN = 0.3  # the share of epochs that the average leaves out
@@ -29,22 +27,7 @@ def buffers_for(problem: Problem) -> Buffers:
         counts=aligned_zeros(2, longest, width),
         pairs=aligned_zeros(2, *steps),
         path=np.zeros(longest, np.int32),
-        values=aligned_zeros(int(np.diff(problem.features.starts[problem.starts]).max()) + LANES),
     )
-
-
-def dropout_patterns(problem: Problem, dropout: float, rng: np.random.Generator) -> np.ndarray:
-    """Return factors that keep each feature's expected value."""
-    n_features = int(np.diff(problem.features.starts).max())
-    noise = aligned_zeros(N_PATTERNS if dropout else 1, padded(n_features))
-    noise[:, :n_features] = (rng.random((len(noise), n_features), np.float32) >= dropout) / (1 - dropout)
-    return noise
-
-
-class Descent(NamedTuple):
-    rate: float
-    dropout: float = 0.0
-    best_path_only: bool = False
 
 
 def descend(
@@ -52,22 +35,20 @@ def descend(
     weights: np.ndarray,
     usage: np.ndarray,
     orders: Sequence[np.ndarray],
-    how: Descent,
-    rng: np.random.Generator,
+    rate: float,
+    *,
+    best_path_only: bool = False,
 ) -> list[float]:
     """Run an AdaGrad epoch over each of `orders`, and return the losses per token.
 
     The weights end as their average over this call alone: an average over all updates lags behind the data.
     """
     model, buffers = Model(weights, usage, aligned_zeros(*weights.shape)), buffers_for(problem)
-    noise, lengths = dropout_patterns(problem, how.dropout, rng), np.diff(problem.starts)
+    lengths = np.diff(problem.starts)
     losses, curve, clock = np.zeros(len(lengths)), [], 0.0
     for epoch, order in enumerate(orders):
         counts = epoch >= round(BURN_IN * len(orders))
-        seed = int(rng.integers(2**63))
-        pace = Pace(
-            float(how.rate), DAMPING, clock if counts else -1.0, TOLERANCE, how.best_path_only, noise, seed
-        )
+        pace = Pace(float(rate), DAMPING, clock if counts else -1.0, TOLERANCE, best_path_only)
         run_epoch(order, problem, model, pace, buffers, losses)
         clock += len(order) if counts else 0
         curve.append(losses[order].sum() / lengths[order].sum())
@@ -87,7 +68,7 @@ def minimise(
     from scipy.optimize import minimize
 
     model, buffers = Model(weights, usage, aligned_zeros(*weights.shape)), buffers_for(problem)
-    pace = Pace(0.0, 0.0, -1.0, 0.0, False, dropout_patterns(problem, 0.0, np.random.default_rng(0)), 0)
+    pace = Pace(0.0, 0.0, -1.0, 0.0, False)
     free, losses, curve = _free_weights(problem, weights), np.zeros(len(problem.starts) - 1), []
     start, n_tokens = weights.take(free).astype(float), np.diff(problem.starts)[sentences].sum()
 

@@ -15,7 +15,7 @@ from pipeline.learners.lesson import Lesson
 from pipeline.learners.lexicon import read_entries
 from pipeline.learners.linear.featuriser import Featuriser, word_transition_keys
 from pipeline.learners.linear.problem import Features, Problem, chain_keys, pose
-from pipeline.learners.linear.solvers import Descent, descend, minimise
+from pipeline.learners.linear.solvers import descend, minimise
 from pipeline.learners.storage import State
 from pipeline.learners.table import Table
 from pipeline.learners.tagger import RehearsingTagger
@@ -35,8 +35,6 @@ class LinearTagger(RehearsingTagger):
         AdaGrad's learning rate.
     margin
         The head start that every wrong label gets in training.
-    dropout
-        The share of features hidden from each token in training.
     gazetteers
         Named lists of phrases to use as features, each a list or a file with a phrase on each line.
     max_megabytes
@@ -52,7 +50,6 @@ class LinearTagger(RehearsingTagger):
     epochs: int = 6
     rate: float = 0.4
     margin: float = 6.0
-    dropout: float = 0.15
     gazetteers: Mapping[str, Path | list[str]] | None = None
     max_megabytes: float = 256.0
 
@@ -62,7 +59,6 @@ class LinearTagger(RehearsingTagger):
         for option in ("rate", "max_megabytes"):
             require(0 < getattr(self, option) < math.inf, f"{option} must be above 0")
         require(0 <= self.margin < math.inf, "margin cannot be negative")
-        require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
         entries = {name: read_entries(source) for name, source in (self.gazetteers or {}).items()}
         self.gazetteers = entries or None
         self.table, self._featuriser = Table(self.max_megabytes), Featuriser(self.columns, entries)
@@ -107,8 +103,9 @@ class LinearTagger(RehearsingTagger):
 
     def _solve(self, problem: Problem, weights: np.ndarray, usage: np.ndarray, lesson: Lesson) -> None:
         orders = [lesson.epoch() for _ in range(self.epochs)]
-        descent = Descent(self.rate, self.dropout, self.best_path_only)
-        lesson.losses = descend(problem, weights, usage, orders, descent, lesson.rng)
+        lesson.losses = descend(
+            problem, weights, usage, orders, self.rate, best_path_only=self.best_path_only
+        )
         lesson.rates = [self.rate] * self.epochs
 
     def _scores(self, words: Words) -> Lattice:
@@ -143,7 +140,7 @@ class CRFTagger(LinearTagger):
     word_transitions
         Adds features that join the previous label, the label and the word.
     solver
-        "adagrad", or "lbfgs", which takes `l2` and `max_iterations` in place of `epochs`, `rate` and `dropout`.
+        "adagrad", or "lbfgs", which takes `l2` and `max_iterations` in place of `epochs` and `rate`.
     l2
         The penalty on the squared distance from the weights before the update, which start at zero.
     max_iterations
