@@ -50,7 +50,8 @@ def learn(
     from pipeline.learners.storage import locked
 
     options = dict(map(_parse_setting, settings or ()))
-    paths = list_files(files)
+    paths = [path for path in list_files(files) if Path(path).resolve() != model.resolve()]
+    require(paths, f"{model} is the model; name a labelled file after it")
     positions = positions_in(paths)  # taken first, since a server may go on adding to its store
     batches = read_corpora([*paths, *([dev] if dev else [])], **reading)
     held_out = batches.pop() if dev else None

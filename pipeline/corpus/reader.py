@@ -85,14 +85,13 @@ def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Ite
 
 
 def stream_batches(
-    paths: Paths, *, labelled: bool = False, columns: int | None = None, packed: bool = False, **options: Any
+    paths: Paths, *, labelled: bool = False, columns: int | None = None, **options: Any
 ) -> Batches:
     """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns."""
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
     for path in list_files(paths):
-        source = Source(path, settings.encoding, is_live=True)
-        job = Job(source, settings, labelled=False, columns=columns, packed=packed)
+        job = Job(Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns)
         yield from filter(None, READERS[format_of(job)](job))
 
 

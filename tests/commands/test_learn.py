@@ -115,9 +115,9 @@ def test_a_corrected_file_is_learnt_and_a_repeated_one_only_once(learn, write):
 def test_a_folder_gives_only_its_new_files(learn, write):
     Path("weeks").mkdir()
     write("weeks/week2", "x/N")
-    learn("m", "weeks")
+    learn("weeks/m", "weeks")
     write("weeks/week10", "y/V")
-    assert [Path(update["file"]).name for update in learn("m", "weeks")["updates"]] == ["week10"]
+    assert [Path(update["file"]).name for update in learn("weeks/m", "weeks")["updates"]] == ["week10"]
 
 
 def test_another_task_is_refused(refused, write, learn, streamtag):

@@ -5,15 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from pipeline import StreamtagError, load, read_corpus
+from pipeline import load, read_corpus
 from pipeline.cli import tag
-from pipeline.corpus import Sentence, stream_batches
-from pipeline.corpus.packed import Packed, pack
+from pipeline.corpus import Sentence
 from pipeline.corpus.writers import write_conll
 
 TAGGED = "visit\tO\nZorvia\tB-LOC\n\n"
@@ -90,38 +86,3 @@ def test_a_pipe_is_answered_line_by_line_without_heavy_imports(model):
         modules = set(process.communicate()[0].split())
     assert "numba" in modules
     assert not modules & {"torch", "pandas", "matplotlib"}
-
-
-CELLS = st.sampled_from(
-    ["a", "ශ්‍රී", "😀", "O"] * 8 + ["#", "# x", "b c", " a", "", "\ufeff#", "x=", "-DOCSTART-"]
-)
-LINES = st.sampled_from([2] * 12 + [0] * 6 + [1, 3]).flatmap(
-    lambda n: st.lists(CELLS, min_size=n, max_size=n)
-)
-
-
-@settings(max_examples=150)
-@given(st.lists(LINES, max_size=8), st.sampled_from("\t "), st.sampled_from([1, 2]))
-def test_packing_agrees_with_the_reader(tmp_path_factory, rows, separator, column):
-    path = tmp_path_factory.getbasetemp() / "packed.conll"
-    lines = [["w", "B-X"], []] * 9 + rows + [[], ["w", "O"]]
-    path.write_text("".join(separator.join(cells) + "\n" for cells in lines), "utf-8")
-
-    def read(packed):
-        try:
-            batches = list(
-                stream_batches(path, format="conll", token_column=column, columns=0, packed=packed)
-            )
-        except StreamtagError as error:
-            return str(error)
-        return [s if isinstance(batch, Packed) else s.tokens for batch in batches for s in batch]
-
-    assert read(True) == read(False)
-
-
-def test_packed_sentences_are_written_as_the_writer_writes_them():
-    packed = pack("\na b\tx\n😀\ty\n\n\n#\tz\n\n", "\t", 2, 0)
-    assert packed.as_conll(np.array([1, 0, 1]), ["O", "B-ස"]) == "a b\tB-ස\n😀\tO\n\n#\tB-ස\n\n"
-    with pytest.raises(ValueError, match="one named label"):
-        packed.as_conll(np.array([1, 0, 2]), ["O", "B-X"])
-    assert pack("a" * 5001 + "\n\n", "\t", 1, 0) is pack("a\n" * 10_001 + "\n", "\t", 1, 0) is None

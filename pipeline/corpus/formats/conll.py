@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import compress, groupby, pairwise
-from typing import Any
 
 from pipeline.corpus.formats.job import Batches, Job, tag_share
 from pipeline.corpus.sentence import (
@@ -54,12 +53,7 @@ def read_conll(job: Job) -> Batches:
     layout = _Layout(job)
     line, rest = 1, ""
     for block in job.source.blocks():
-        text = rest + block
-        if job.packed and (packed := layout.pack(whole := "".join(text.rpartition("\n\n")[:2]))):
-            line, rest = line + whole.count("\n"), text[len(whole) :]
-            yield packed
-            continue
-        *paragraphs, rest = _BLANK_LINE.split(text)
+        *paragraphs, rest = _BLANK_LINE.split(rest + block)
         batch: list[Sentence] = []
         for paragraph in paragraphs:
             line += layout.read(paragraph, line, batch) + 1
@@ -120,12 +114,6 @@ class _Layout:
             return True
         is_odd = len(rows) > 2 and not self.has_capital_tags and not self.job.options.label_names
         return is_odd and any(tag_share(column) > 0.9 for column in between)
-
-    def pack(self, text: str) -> Any:
-        from pipeline.corpus.packed import pack
-
-        is_plain = not (self.extras or self.has_ends or DOCUMENT_START in text)
-        return is_plain and pack(text, self.separator, self.width, self.token)
 
     def read(self, paragraph: str, line: int, batch: list[Sentence]) -> int:
         """Add the sentences of a paragraph that starts on `line` to the batch, and return its line count.

@@ -24,7 +24,6 @@ class Job:
     options: ReadOptions
     labelled: bool = True
     columns: int | None = None
-    packed: bool = False  # whether a batch of tidy CoNLL may come as `Packed` instead
     repairs: Counter[str] = field(default_factory=Counter)
 
     def error(self, line: int | None, problem: str) -> StreamtagError:
