@@ -64,6 +64,12 @@ class Lattice:
         self.emissions = pad(emissions, self.n_labels)
         self.transitions = pad(transitions, self.n_labels)
 
+    def tempered(self, temperature: float) -> "Lattice":
+        """Return a lattice with the same order of paths, whose probabilities are flatter above temperature 1."""
+        if temperature == 1:
+            return self
+        return Lattice(self.emissions / temperature, self.transitions / temperature, self.starts)
+
     def best_paths(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each token's label on its sentence's best path, and each path's score (-inf if there is none)."""
         return self._decode(self._table())

@@ -112,7 +112,7 @@ class Decoder(Estimator):
         return self.labels.decode(self.states.label_of.take(paths), words.starts)
 
     def _n_best(self, words: Words, pins: Pins, n: int) -> list[tuple[list[int], float]]:
-        return self._lattice(words, pins).n_best(n)
+        return self._lattice(words, pins).tempered(self._temperature()).n_best(n)
 
     def _lattice(self, words: Words, pins: Pins = None) -> Lattice:
         return self._constrained(self._scores(words), words, pins)
@@ -134,7 +134,7 @@ class Decoder(Estimator):
         return lattice
 
     def _posterior(self, lattice: Lattice, words: Words, *, per_token: bool = False) -> Posterior:
-        posterior = lattice.posterior(per_token=per_token)
+        posterior = lattice.tempered(self._temperature()).posterior(per_token=per_token)
         self._require_paths(posterior.log_partitions, words)
         return posterior
 
@@ -172,6 +172,10 @@ class Decoder(Estimator):
                 labellings, bounds, spans, of_wholes.tolist(), strict=True
             )
         ]
+
+    def _temperature(self) -> float:
+        """Return what to divide scores by, for their probabilities to be right as often as they say."""
+        return 1.0
 
     def _require_paths(self, scores: np.ndarray, words: Words) -> None:
         if not scores.min() > -np.inf:

@@ -116,6 +116,10 @@ class LinearTagger(RehearsingTagger):
         transitions[..., len(self.states) :] = -np.inf
         return Lattice(self._featuriser.emissions(words, self.table), transitions, words.starts)
 
+    def _temperature(self) -> float:
+        """A margin stretches the scores. These factors minimise the log loss on dev data."""
+        return 1 + self.margin * (0.28 if self.labels.has_spans else 0.1)
+
     def _chain_keys(self) -> np.ndarray:
         return chain_keys(len(self.states), 1)
 
