@@ -68,7 +68,8 @@ def gain(what: str, points: float, other: float) -> Row:
 
 def against_nltk(name: str, corpus: str, trial: Trial) -> Iterator[Row]:
     theirs = peer(name, split(corpus))
-    for work, own, other in zip(("training", "tagging"), trial, theirs, strict=False):
+    times = ((t.train_seconds, t.tag_seconds, t.train_seconds + t.tag_seconds) for t in (trial, theirs))
+    for work, own, other in zip(("training", "tagging", "training and tagging"), *times, strict=True):
         detail = f"{own:.3f} s against {other:.2f} s"
         yield Row(f"{name}, {corpus}: {work} speed over NLTK's", other / own, at_least=10, detail=detail)
     yield gain(f"{name}, {corpus}: score over NLTK's", trial.points, theirs.points)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 # A word's features are worked out once a block, so larger blocks are faster, until they outgrow the cache.
 BLOCK_TOKENS = 60_000
 # A tagging thread needs the GIL for a moment between kernels, and by default would wait 5 ms each time.
-SWITCH_SECONDS = 1e-4
+SWITCH_SECONDS = 5e-5
 
 Block = list[Sentence]
 Tagged = tuple[Block, list[Any]]
@@ -62,10 +62,8 @@ def tag(
         say("Type a sentence and press Enter; Ctrl-D ends.")
     predict = partial(_predict, tagger, format == "jsonl")
     batches = stream_batches(inputs, columns=tagger.columns, **reading)
-    if all(sources):
-        tagged = _overlapped(predict, _gathered(batches), threads)
-    else:  # whoever is at the other end of a pipe or a terminal may be waiting for the answer
-        tagged = map(predict, batches)
+    # Whoever is at the other end of a pipe or a terminal may be waiting, so only files are read ahead.
+    tagged = _overlapped(predict, _gathered(batches), threads) if all(sources) else map(predict, batches)
     with opened(out) as stream, rare_collections():
         for block, predictions in tagged:
             _write(block, predictions, format, "IOB2" if tagger.labels.has_spans else "plain", stream)
@@ -110,7 +108,7 @@ def _gathered(batches: Iterable[Block]) -> Iterator[Block]:
 def _overlapped(
     predict: Callable[[Block], Tagged], blocks: Iterable[Block], threads: int
 ) -> Iterator[Tagged]:
-    """`map`, on other threads than the one that reads and writes, and only as far ahead as keeps them busy."""
+    """`map`, off the thread that reads and writes, and only as far ahead as keeps the threads busy."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_SECONDS)
     try:
