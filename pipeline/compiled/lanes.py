@@ -28,10 +28,10 @@ def padded(n_labels: int) -> int:
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """Return float32 zeros that start on a cache line, so that no `Lanes` straddles two."""
+    """Return float32 zeros that start on a pair of cache lines, so that no row touches more than it must."""
     size = math.prod(shape)
-    spare = np.zeros(size + LANES, np.float32)
-    skip = -spare.ctypes.data // 4 % LANES
+    spare = np.zeros(size + 2 * LANES, np.float32)
+    skip = -spare.ctypes.data // 4 % (2 * LANES)
     return spare[skip : skip + size].reshape(shape)
 
 

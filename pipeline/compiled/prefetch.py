@@ -8,7 +8,7 @@ from numba.core import cgutils
 
 from pipeline.compiled.decorators import intrinsic
 
-AHEAD = 24  # reads; about as many as a core keeps in flight
+AHEAD = 64  # reads: enough to cover a trip to main memory
 
 
 @intrinsic

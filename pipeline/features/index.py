@@ -3,52 +3,59 @@
 import numpy as np
 
 from pipeline.compiled import inline, kernel
+from pipeline.compiled.buckets import BUCKET, least_difference
+from pipeline.compiled.lanes import aligned_zeros
 from pipeline.compiled.prefetch import AHEAD, prefetch
 
-# A slot holds the top 40 bits of a key and, below them, its row; the key's low bits choose the slot.
+# A slot holds the top 40 bits of a key and, below them, its row. The key's low bits choose a bucket of
+# slots, one cache line long, which fills from the left and overflows into the next.
 MAX_KEYS = 2**24 - 1
 _ROW = np.uint64(MAX_KEYS)
+_ROW_BITS = np.uint64(24)
 
 
 @inline
-def _find_slot(slots: np.ndarray, keys: np.ndarray, i: int) -> np.uint64:
-    """Return the position of key i's slot, or of the empty one that it would take."""
-    key, mask = keys[np.uint64(i)], np.uint64(len(slots) - 1)
-    prefetch(slots, keys[np.uint64(min(i + AHEAD, len(keys) - 1))] & mask)
-    position = key & mask
-    while min(slots[position], slots[position] ^ key) > _ROW:  # neither empty nor a match, in one branch
-        position = (position + np.uint64(1)) & mask
-    return position
+def _search(buckets: np.ndarray, keys: np.ndarray, i: int) -> tuple[np.uint64, np.uint64]:
+    """Return the row of key i, or 0, and the bucket where the search ended."""
+    key, mask = keys[np.uint64(i)], np.uint64(len(buckets) - 1)
+    prefetch(buckets, (keys[np.uint64(min(i + AHEAD, len(keys) - 1))] & mask) * np.uint64(BUCKET))
+    bucket = key & mask
+    while True:
+        difference = least_difference(buckets, bucket, key & ~_ROW)  # a match leaves just its row
+        if min(difference >> _ROW_BITS, buckets[bucket, BUCKET - 1]) == 0:  # matched, or room to spare
+            return difference if difference <= _ROW else np.uint64(0), bucket
+        bucket = (bucket + np.uint64(1)) & mask
 
 
 @kernel
-def _find(slots: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
+def _find(buckets: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
     for i in range(len(keys)):
-        rows[i] = slots[_find_slot(slots, keys, i)] & _ROW
+        rows[i] = _search(buckets, keys, i)[0]
 
 
 @kernel
 def _add(
-    slots: np.ndarray, known: np.ndarray, count: int, keys: np.ndarray, rows: np.ndarray
+    buckets: np.ndarray, known: np.ndarray, count: int, keys: np.ndarray, rows: np.ndarray
 ) -> tuple[int, int]:
     """Add keys until `known` is full. Return the new count, and how many of `keys` were dealt with."""
     for i in range(len(keys)):
-        position = _find_slot(slots, keys, i)
-        if not slots[position]:
+        rows[i], bucket = _search(buckets, keys, i)
+        if not rows[i]:
             if count == len(known):
                 return count, i
-            known[count] = keys[i]
+            known[count], filled = keys[i], 0
             count += 1
-            slots[position] = (keys[i] & ~_ROW) | np.uint64(count)
-        rows[i] = slots[position] & _ROW
+            for k in range(BUCKET):
+                filled += buckets[bucket, k] != 0
+            rows[i], buckets[bucket, filled] = count, (keys[i] & ~_ROW) | np.uint64(count)
     return count, len(keys)
 
 
 class KeyIndex:
-    """Numbers keys from 1 in the order that they arrive. Row 0 stands for every other key.
+    """Numbers hashed keys from 1 in the order that they arrive. Row 0 stands for every other key.
 
-    >>> index = KeyIndex(np.array([70, 80, 70], np.uint64))
-    >>> index.find(np.array([80, 90], np.uint64)).tolist()
+    >>> index = KeyIndex(np.array([7 << 40, 8 << 40, 7 << 40], np.uint64))
+    >>> index.find(np.array([8 << 40, 9 << 40], np.uint64)).tolist()
     [2, 0]
     """
 
@@ -69,14 +76,14 @@ class KeyIndex:
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         rows = np.empty(keys.shape, np.int32)
-        _find(self._slots, _flat(keys), rows.reshape(-1))
+        _find(self._buckets, _flat(keys), rows.reshape(-1))
         return rows
 
     def add(self, keys: np.ndarray) -> np.ndarray:
         """Return each key's row, giving the next free one to a key that has none."""
         flat, rows, done = _flat(keys), np.empty(keys.size, np.int32), 0
         while True:
-            self._count, more = _add(self._slots, self._known, self._count, flat[done:], rows[done:])
+            self._count, more = _add(self._buckets, self._known, self._count, flat[done:], rows[done:])
             if (done := done + more) == len(flat):
                 return rows.reshape(keys.shape)
             if self._count == MAX_KEYS:
@@ -89,7 +96,7 @@ class KeyIndex:
 
     def _reserve(self, room: int) -> None:
         room = 1 << (max(room, 64) - 1).bit_length()
-        self._slots = np.zeros(2 * room, np.uint64)  # at most half full, so that probes are short
+        self._buckets = aligned_zeros(4 * room).view(np.uint64).reshape(-1, BUCKET)  # at most half full
         self._known = np.zeros(min(room, MAX_KEYS), np.uint64)
         self._count = 0
 

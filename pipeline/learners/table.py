@@ -19,13 +19,18 @@ def add_weighted_rows(
     table: np.ndarray, rows: np.ndarray, first: int, last: int, values: np.ndarray, sums: np.ndarray
 ) -> None:
     """sums += values[first:last] @ table[rows[first:last]], with no values standing for ones."""
-    for c in range(0, len(sums), LANES):
-        running = load(sums, (c,))
+    for low in range(0, len(sums), 2 * LANES):
+        high = min(low + LANES, len(sums) - LANES)  # two blocks at a time; an odd last one is done twice
+        low_sum, high_sum = load(sums, (low,)), load(sums, (high,))
         for j in range(first, last):
-            prefetch(table, rows[np.uint64(min(j + AHEAD, len(rows) - 1))] * len(sums) + c)
-            value = values[np.uint64(j)] if len(values) else np.float32(1)
-            running = running + load(table, (rows[np.uint64(j)], c)) * value
-        store(sums, (c,), running)
+            coming = rows[np.uint64(min(j + AHEAD, len(rows) - 1))] * len(sums)
+            prefetch(table, coming + low)
+            prefetch(table, coming + high)
+            row, value = rows[np.uint64(j)], values[np.uint64(j)] if len(values) else np.float32(1)
+            low_sum = low_sum + load(table, (row, low)) * value
+            high_sum = high_sum + load(table, (row, high)) * value
+        store(sums, (low,), low_sum)
+        store(sums, (high,), high_sum)
 
 
 @kernel

@@ -50,12 +50,21 @@ class Featuriser:
 
     def emissions(self, words: Words, table: Table) -> np.ndarray:
         """Return padded (tokens, width) scores, adding up the weights of each distinct word only once."""
-        emissions = aligned_zeros(len(words), table.weights.shape[1])
-        for keys, owners in self._bags(words):
-            sums = emissions if owners is None else aligned_zeros(len(keys), emissions.shape[1])
-            add_bags(table.weights, table.index.find(keys), sums)
-            if owners is not None:
-                add_bags(sums, owners[:, None], emissions)
+        bags, width = self._bags(words), table.weights.shape[1]
+        shared = [bag for bag in bags if bag.owners is not None]
+        emissions, sums = (
+            aligned_zeros(len(words), width),
+            aligned_zeros(sum(len(bag.keys) for bag in shared), width),
+        )
+        places, filled = np.empty((len(words), len(shared)), np.int32), 0
+        for column, (keys, owners) in enumerate(shared):
+            add_bags(table.weights, table.index.find(keys), sums[filled : filled + len(keys)])
+            np.add(owners, filled, out=places[:, column])
+            filled += len(keys)
+        add_bags(sums, places, emissions)
+        for keys, owners in bags:
+            if owners is None:
+                add_bags(table.weights, table.index.find(keys), emissions)
         emissions[:, table.n_labels :] = -np.inf
         return emissions
 
