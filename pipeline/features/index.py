@@ -102,4 +102,4 @@ class KeyIndex:
 
 
 def _flat(keys: np.ndarray) -> np.ndarray:
-    return np.require(keys, np.uint64, ["C", "W"]).reshape(-1)
+    return np.asarray(keys, np.uint64).ravel()

@@ -1,47 +1,56 @@
 """Features of a token in its context, as hashed keys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import inline, kernel
+from pipeline.compiled import kernel
 from pipeline.features.hashing import extend, key_of
 from pipeline.features.words import ATTRIBUTES, Words, attribute_text
 
 
-class Bag(NamedTuple):
-    """Rows of feature keys. Token t has row `owners[t]`, or row t if there are no owners."""
+class Keys(NamedTuple):
+    """Most features look at one token alone, so they are listed once for each distinct word.
 
-    keys: np.ndarray
-    owners: np.ndarray | None
+    Token t has `of_types[neighbours[t, k], bounds[k]:bounds[k + 1]]` for each offset k, and `of_tokens[t]`.
+    """
 
+    of_types: np.ndarray
+    bounds: np.ndarray
+    neighbours: np.ndarray
+    of_tokens: np.ndarray
 
-@inline
-def _type_at(types: np.ndarray, position: int, start: int, stop: int) -> int:
-    return types[position] if start <= position < stop else 0
+    def by_token(self, number: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return (tokens, templates) rows, given how to turn keys into rows."""
+        rows = number(self.of_types)
+        groups = (
+            rows[:, a:b].take(self.neighbours[:, k], axis=0) for k, (a, b) in enumerate(pairwise(self.bounds))
+        )
+        return np.hstack([*groups, number(self.of_tokens)])
 
 
 @kernel
-def _shift(types: np.ndarray, starts: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray) -> None:
-    for k in range(len(offsets)):
-        for i in range(len(starts) - 1):
-            start, stop = starts[i], starts[i + 1]
-            for t in range(start, stop):
-                neighbours[k, t] = _type_at(types, t + offsets[k], start, stop)
+def _look_around(types: np.ndarray, starts: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray) -> None:
+    for i in range(len(starts) - 1):
+        start, stop = starts[i], starts[i + 1]
+        for t in range(start, stop):
+            for k in range(len(offsets)):
+                neighbours[t, k] = types[np.uint64(t + offsets[k])] if start <= t + offsets[k] < stop else 0
 
 
 @kernel
 def _conjoin(
     attributes: np.ndarray, types: np.ndarray, parts: np.ndarray, salts: np.ndarray, keys: np.ndarray
 ) -> None:
-    """Each row of `parts` is (template, row of `types`, attribute), and joins that attribute to the template's key."""
+    """Each row of `parts` joins an attribute of the type in a column of `types` to a template's key."""
     for t in range(len(keys)):
         for j in range(len(salts)):
             keys[t, j] = salts[j]
         for i in range(len(parts)):
-            template, row, attribute = parts[i, 0], parts[i, 1], parts[i, 2]
-            keys[t, template] = extend(keys[t, template], attributes[np.uint64(types[row, t]), attribute])
+            template, column, attribute = parts[i, 0], parts[i, 1], parts[i, 2]
+            keys[t, template] = extend(keys[t, template], attributes[np.uint64(types[t, column]), attribute])
 
 
 def _parse(template: str) -> list[tuple[str, int]]:
@@ -51,35 +60,40 @@ def _parse(template: str) -> list[tuple[str, int]]:
 
 
 class Templates:
-    """A set of features such as "suffix3@-1", or "word word@+1" for a conjunction.
-    Those joined by "|" share their weights, and the empty template is the bias.
+    """A set of features such as "suffix3@-1", or "word word@1" for a conjunction.
 
-    Features that look at one token alone are bagged by that token's type, so that a tagger can add up
-    their weights once for each distinct word. `names` lists the templates in the order of the bags' columns.
+    Those joined by "|" share their weights, and the empty template is the bias.
+    `names` lists them in the order of `Keys.by_token`.
     """
 
     def __init__(self, templates: Sequence[str], source: str = "") -> None:
         self.source = source
         self._salts = {name: key_of(source, shared) for shared in templates for name in shared.split("|")}
         reach = {name: {offset for _, offset in _parse(name)} or {0} for name in self._salts}
-        self._offsets = np.array(sorted(set().union(*reach.values())))
-        groups: dict[int | None, list[str]] = {}
-        for template, offsets in reach.items():
-            groups.setdefault(self._row(min(offsets)) if len(offsets) == 1 else None, []).append(template)
-        self.names = [template for group in groups.values() for template in group]
-        self._groups = [(row, *self._compile(group, row is None)) for row, group in groups.items()]
+        offsets = sorted(set().union(*reach.values()))
+        groups = [[name for name in reach if reach[name] == {offset}] for offset in offsets]
+        single, wide = (
+            [name for group in groups for name in group],
+            [name for name in reach if len(reach[name]) > 1],
+        )
+        self.names = single + wide
+        self._offsets, self._bounds = np.array(offsets), np.cumsum([0, *map(len, groups)])
+        self._of_types, self._of_tokens = (
+            self._compile(single, lambda _: 0),
+            self._compile(wide, offsets.index),
+        )
 
-    def bags(self, words: Words) -> list[Bag]:
-        neighbours = np.empty((len(self._offsets), len(words)), np.int32)
-        _shift(words.types, words.starts, self._offsets, neighbours)
-        every_type = np.arange(len(words.attributes), dtype=np.int32)[None]
-        bags = []
-        for row, parts, salts in self._groups:
-            types = neighbours if row is None else every_type
-            keys = np.empty((types.shape[1], len(salts)), np.uint64)
+    def keys(self, words: Words) -> Keys:
+        neighbours = np.empty((len(words), len(self._offsets)), np.int32)
+        _look_around(words.types, words.starts, self._offsets, neighbours)
+
+        def conjoined(types: np.ndarray, parts: np.ndarray, salts: np.ndarray) -> np.ndarray:
+            keys = np.empty((len(types), len(salts)), np.uint64)
             _conjoin(words.attributes, types, parts, salts, keys)
-            bags.append(Bag(keys, None if row is None else neighbours[row]))
-        return bags
+            return keys
+
+        of_types = conjoined(np.arange(len(words.attributes), dtype=np.int32).reshape(-1, 1), *self._of_types)
+        return Keys(of_types, self._bounds, neighbours, conjoined(neighbours, *self._of_tokens))
 
     def describe(self, template: str, tokens: Sequence[str], t: int) -> str:
         """Name the feature that a template gives token t.
@@ -93,15 +107,25 @@ class Templates:
             texts.append(f"{self.source or name}{f'[{offset:+}]' if offset else ''}={value}")
         return " ".join(texts) or "bias"
 
-    def _row(self, offset: int) -> int:
-        return self._offsets.tolist().index(offset)
-
-    def _compile(self, group: list[str], per_token: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _compile(
+        self, templates: list[str], column_of: Callable[[int], int]
+    ) -> tuple[np.ndarray, np.ndarray]:
         parts = [
-            (j, self._row(offset) if per_token else 0, ATTRIBUTES.index(name))
-            for j, template in enumerate(group)
+            (j, column_of(offset), ATTRIBUTES.index(name))
+            for j, template in enumerate(templates)
             for name, offset in _parse(template)
         ]
         return np.array(parts, np.uint64).reshape(-1, 3), np.array(
-            [self._salts[name] for name in group], np.uint64
+            [self._salts[name] for name in templates], np.uint64
         )
+
+    def bags(self, words: Words) -> list[tuple[np.ndarray, np.ndarray]]:  # TEMPORARY
+        k = self.keys(words)
+        return [
+            (np.ascontiguousarray(k.of_types[:, a:b]), k.neighbours[:, i])
+            for i, (a, b) in enumerate(pairwise(k.bounds))
+            if b > a
+        ]
+
+
+Bag = tuple[np.ndarray, np.ndarray]  # TEMPORARY

@@ -24,7 +24,7 @@ class Posterior(NamedTuple):
 def pad(scores: np.ndarray, n_labels: int) -> np.ndarray:
     """Return float32 scores whose last axis is filled out to whole `Lanes` with -inf, copying only if need be."""
     if scores.shape[-1] == padded(n_labels):
-        return np.require(scores, np.float32, ["C", "W"])
+        return np.ascontiguousarray(scores, np.float32)
     wide = aligned_zeros(*scores.shape[:-1], padded(n_labels))
     wide[..., :n_labels] = scores
     wide[..., n_labels:] = -np.inf
@@ -161,4 +161,4 @@ class Lattice:
     def _checked(self, labels: np.ndarray) -> np.ndarray:
         if labels.shape != (len(self.emissions),) or labels.min() < 0 or labels.max() >= self.n_labels:
             raise ValueError("there must be one known label for each token")
-        return np.require(labels, np.int32, ["C", "W"])
+        return np.ascontiguousarray(labels, np.int32)

@@ -1,5 +1,6 @@
 """Rows of label weights, or of counts, by feature key."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from pipeline.compiled import inline, kernel
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, padded, store
 from pipeline.compiled.prefetch import AHEAD, prefetch
-from pipeline.features import KeyIndex
+from pipeline.features import KeyIndex, Keys
 from pipeline.features.index import MAX_KEYS
 from pipeline.learners.storage import State
 
@@ -79,6 +80,19 @@ class Table:
         if padded(n_labels) > self.weights.shape[1]:
             self._make_room(0)
             self._resize(len(self) + 1)
+
+    def sums(self, layers: Sequence[Keys]) -> np.ndarray:
+        """Return the sum of each token's rows, adding up those of each distinct word only once."""
+        sums = aligned_zeros(len(layers[0].neighbours), self.weights.shape[1])
+        for of_types, bounds, neighbours, of_tokens in layers:
+            (n_types, n_templates), n_offsets = of_types.shape, len(bounds) - 1
+            starts = (n_templates * np.arange(n_types + 1)[:, None] + bounds[:-1]).reshape(-1)
+            partial = aligned_zeros(n_types * n_offsets, sums.shape[1])
+            add_rows(self.weights, self.index.find(of_types).reshape(-1), starts, NO_VALUES, partial)
+            add_bags(partial, neighbours * n_offsets + np.arange(n_offsets, dtype=np.int32), sums)
+            if of_tokens.size:
+                add_bags(self.weights, self.index.find(of_tokens), sums)
+        return sums
 
     def fetch(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return copies of the keys' weights and usage, after a row 0 of zeros."""

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline.features import ATTRIBUTES, KeyIndex, Templates, Words
 from pipeline.features.words import attribute_text
+from pipeline.learners.table import Table
 
 # Cases, digits, precomposed letters, marks of several classes, Sinhala's split vowels, Hangul and joiners.
 LETTERS = "aAb1٢-éÉe\u0301\u0323ක\u0dd9\u0dca\u0dda\u0dcf\u0ddc\u200d한İ😀"
@@ -48,8 +49,8 @@ def test_a_nul_inside_a_token_shifts_nothing():
 
 
 def test_context_stops_at_the_edge_of_a_sentence():
-    (bag,) = Templates(["word word@1"]).bags(Words([["a", "b"], ["a"], ["b", "a"], ["a", "b"]]))
-    a_b, b_end, a_end, b_a, *rest = bag.keys[:, 0].tolist()
+    keys = Templates(["word word@1"]).keys(Words([["a", "b"], ["a"], ["b", "a"], ["a", "b"]]))
+    a_b, b_end, a_end, b_a, *rest = keys.of_tokens[:, 0].tolist()
     assert len({a_b, b_end, a_end, b_a}) == 4
     assert rest == [a_end, a_b, b_end]
 
@@ -65,3 +66,14 @@ def test_an_index_numbers_keys_as_a_dictionary_does(seed, size):
         ]
     assert index.find(keys).tolist() == [expected.get(key, 0) for key in keys.tolist()]
     assert index.keys.tolist() == list(expected)
+
+
+def test_summing_by_type_equals_summing_by_token():
+    templates = Templates(["", "suffix2", "word@-1|word@-2", "shape@1 word@1", "word word@3"])
+    keys, index = templates.keys(Words([["a", "Bc", "a"], ["dBc"], ["Bc", "a", "a", "e", "a"]])), KeyIndex()
+    rows, table = keys.by_token(index.add), Table(1)
+    weights, usage = table.fetch(index.keys)
+    weights[1:] = np.random.default_rng(0).normal(size=weights[1:].shape)
+    table.store(index.keys, weights, usage + 1)
+    np.testing.assert_allclose(table.sums([keys]), weights[rows].sum(axis=1), atol=1e-5)
+    assert rows[1, templates.names.index("word@-1")] == rows[2, templates.names.index("word@-2")]

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pipeline.compiled.lanes import aligned_zeros
 from pipeline.corpus.sentence import columns_of
-from pipeline.features import ATTRIBUTES, Bag, KeyIndex, Templates, Words, join_keys
+from pipeline.features import ATTRIBUTES, KeyIndex, Templates, Words, join_keys
 from pipeline.learners.lexicon import Gazetteer
-from pipeline.learners.table import Table, add_bags
+from pipeline.learners.table import Table
 
 # Chosen by cross-validation on training and dev data of five corpora in four languages.
 WORD_TEMPLATES = Templates(
@@ -44,27 +43,12 @@ class Featuriser:
 
     def rows(self, words: Words, index: KeyIndex) -> np.ndarray:
         """Return each token's (tokens, templates) rows, adding new features to the index."""
-        return np.hstack(
-            list(map(_by_token, ((index.add(keys), owners) for keys, owners in self._bags(words))))
-        )
+        layers = [templates.keys(layer).by_token(index.add) for templates, layer in self._layers(words)]
+        return np.hstack(layers) if layers[1:] else layers[0]
 
     def emissions(self, words: Words, table: Table) -> np.ndarray:
-        """Return padded (tokens, width) scores, adding up the weights of each distinct word only once."""
-        bags, width = self._bags(words), table.weights.shape[1]
-        shared = [bag for bag in bags if bag.owners is not None]
-        emissions, sums = (
-            aligned_zeros(len(words), width),
-            aligned_zeros(sum(len(bag.keys) for bag in shared), width),
-        )
-        places, filled = np.empty((len(words), len(shared)), np.int32), 0
-        for column, (keys, owners) in enumerate(shared):
-            add_bags(table.weights, table.index.find(keys), sums[filled : filled + len(keys)])
-            np.add(owners, filled, out=places[:, column])
-            filled += len(keys)
-        add_bags(sums, places, emissions)
-        for keys, owners in bags:
-            if owners is None:
-                add_bags(table.weights, table.index.find(keys), emissions)
+        """Return padded (tokens, width) scores."""
+        emissions = table.sums([templates.keys(layer) for templates, layer in self._layers(words)])
         emissions[:, table.n_labels :] = -np.inf
         return emissions
 
@@ -72,9 +56,7 @@ class Featuriser:
         """Name each feature by an occurrence in `words`. A hash that has none cannot be named."""
         wanted, names = KeyIndex(keys), dict[int, str]()
         for templates, layer in self._layers(words):
-            found = np.hstack(
-                [_by_token((wanted.find(keys), owners)) for keys, owners in templates.bags(layer)]
-            )
+            found = templates.keys(layer).by_token(wanted.find)
             places = np.flatnonzero(found)
             rows, firsts = np.unique(found.flat[places], return_index=True)
             for row, place in zip(rows.tolist(), places[firsts].tolist(), strict=True):
@@ -92,15 +74,7 @@ class Featuriser:
         for templates, gazetteer in self._gazetteers:
             yield templates, Words(gazetteer.marks(words))
 
-    def _bags(self, words: Words) -> list[Bag]:
-        return [bag for templates, layer in self._layers(words) for bag in templates.bags(layer)]
-
 
 def word_transition_keys(words: Words, n_labels: int) -> np.ndarray:
     """Return a (types, previous label) key for what each word makes of the label before it."""
     return join_keys(words.attributes[:, ATTRIBUTES.index("form"), None], np.arange(n_labels))
-
-
-def _by_token(bag: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
-    rows, owners = bag
-    return rows if owners is None else rows.take(owners, axis=0)

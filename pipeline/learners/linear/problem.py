@@ -1,5 +1,6 @@
 """From labelled sentences and their features to the arrays that the training kernel reads."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ class Problem(NamedTuple):
     margins: np.ndarray  # (gold values, width): what each mistake must lose by; -inf in the padding
 
 
+@lru_cache(maxsize=4)
 def chain_keys(n_labels: int, order: int) -> np.ndarray:
     """Return (contexts, labels, order) keys: of the previous label, and at order 2, of the previous pair."""
     previous = join_keys(np.full((1, n_labels), key_of("previous label"), np.uint64), np.arange(n_labels))
