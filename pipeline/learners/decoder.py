@@ -22,7 +22,7 @@ from pipeline.learners.states import States
 T = TypeVar("T")
 Pins = Sequence[Labelling] | None
 
-BLOCK_TOKENS = 2**16
+BLOCK_TOKENS = 2**15
 BLOCK_PAIRS = 2**23  # the most transition scores or counts to hold at once, where each token has its own
 
 
