@@ -30,7 +30,7 @@ OWN_CURVE = "a quarter, as a corpus"
 CHOICES = {
     "steepening": (0, 0.25, 0.5),
     "exponent": (0.3, 0.25, 0.225, 0.2),
-    "ceiling_chance": (0.5, 0.25, 0.1),
+    "ceiling_chance": (0.5, 0.35, 0.2),  # any less, and a curve that has levelled off is promised a rise
     "take_off": (0, 0.5, 0.75),
     "spread": (0.4, 0.25, 0.15),
     "bend": (1, 4, 10),

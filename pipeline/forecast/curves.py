@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from pipeline.forecast.points import Means
+from pipeline.forecast.trend import late_part
 
 DRAWS = 4_096
 FEWEST_FITTED = 4
@@ -25,6 +26,8 @@ EXPONENTS = np.geomspace(0.03, 3, 100)
 NOISES = np.geomspace(1e-6, 0.3, 32)
 # The share of curves whose noise may be of any size, such as those that were smoothed or computed.
 ANY_NOISE = 0.1
+# The share of ceilings that may be approached at any speed, as when a curve stops dead.
+ANY_EXPONENT = 0.3
 WIDE_SPREAD = 0.4
 # `Beliefs` describes a curve that stands at this score.
 TYPICAL_SCORE = 0.7
@@ -37,15 +40,15 @@ class Beliefs(NamedTuple):
     """
 
     exponent: float = 0.25  # of an error with no ceiling
-    steepening: float = 0.5  # that exponent grows as this power of the score
-    spread: float = 0.2
+    steepening: float = 0.25  # that exponent grows as this power of the score
+    spread: float = 0.15
     ceiling_chance: float = 0.2
-    ceiling_exponent: float = 0.45
+    ceiling_exponent: float = 0.35
     take_off: float = 0.5  # the share of the last score from which points are fitted
     noise: float = 0.007  # of the last point
-    nested: float = 0.7  # the share of a point's noise that comes from sentences which later points share
-    bend: float = 3.0  # how far real curves stray from either family, against the noise
-    drift: float = 0.18  # the spread of `Curves.pace`
+    nested: float = 0.5  # the share of a point's noise that comes from sentences which later points share
+    bend: float = 10.0  # how far real curves stray from either family, against the noise
+    drift: float = 0.15  # the spread of `Curves.pace`
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,9 @@ def fit_curves(measured: Means, test_error: float, beliefs: Beliefs) -> Curves:
 
 def level_curves(means: Means, test_error: float) -> Curves:
     """Return curves that stay at the last score, give or take the scatter, for points that do not rise."""
-    level = means.scores[-1] + np.hypot(means.scores.std(ddof=1), test_error) * ndtri(_uniforms()[0])
+    level = means.scores[-1] + np.hypot(late_part(means).scores.std(ddof=1), test_error) * ndtri(
+        _uniforms()[0]
+    )
     strays = np.outer(means.scores - means.scores[-1], np.ones(DRAWS))
     return Curves(means.sizes, strays, level, np.zeros(DRAWS), np.ones(DRAWS), np.ones(DRAWS))
 
@@ -185,18 +190,19 @@ def _log_prior(exponents: np.ndarray, score: float, beliefs: Beliefs) -> np.ndar
     usual_noise = beliefs.noise * np.sqrt((1.01 - score) / (1.01 - TYPICAL_SCORE))
     by_family = np.stack(
         [
-            beliefs.ceiling_chance * _around(beliefs.ceiling_exponent, WIDE_SPREAD, exponents),
+            beliefs.ceiling_chance * _around(beliefs.ceiling_exponent, WIDE_SPREAD, exponents, ANY_EXPONENT),
             (1 - beliefs.ceiling_chance) * _around(usual_exponent, beliefs.spread, exponents),
         ]
     )
-    by_noise = (1 - ANY_NOISE) * _around(usual_noise, WIDE_SPREAD, NOISES) + ANY_NOISE / len(NOISES)
+    by_noise = _around(usual_noise, WIDE_SPREAD, NOISES, ANY_NOISE)
     return np.log(by_family[:, None, :] * by_noise[:, None])
 
 
-def _around(centre: float, spread: float, grid: np.ndarray) -> np.ndarray:
-    """Return the mass that Student's t, with 4 degrees of freedom, gives to each logarithm of `grid`."""
-    mass = (4 + (np.log(grid / centre) / spread) ** 2) ** -2.5 * (np.gradient(np.log(grid)) + 1e-15)
-    return mass / mass.sum()
+def _around(centre: float, spread: float, grid: np.ndarray, anywhere: float = 0) -> np.ndarray:
+    """Return the mass on each logarithm of `grid`: Student's t (4 degrees), but for a share spread evenly."""
+    widths = np.gradient(np.log(grid)) + 1e-15
+    mass = (4 + (np.log(grid / centre) / spread) ** 2) ** -2.5 * widths
+    return (1 - anywhere) * mass / mass.sum() + anywhere * widths / widths.sum()
 
 
 def _uniforms() -> np.ndarray:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from pipeline.errors import require
 from pipeline.forecast.curves import Beliefs, Curves, fit_curves, level_curves
-from pipeline.forecast.logfit import MOST_SENTENCES, LogFit, Trend, fit_log, trend_of
+from pipeline.forecast.logfit import MOST_SENTENCES, LogFit, fit_log
 from pipeline.forecast.points import Points, parse_target
+from pipeline.forecast.trend import Trend, trend_of
 
 Status = Literal["reachable", "met", "out-of-reach", "flat", "falling", "too-few-points", "no-target"]
 
@@ -70,7 +71,7 @@ class Forecast:
 
     @cached_property
     def trend(self) -> Trend:
-        return trend_of(self.points)
+        return trend_of(self.points.means)
 
     @cached_property
     def curves(self) -> Curves | None:

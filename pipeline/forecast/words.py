@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from pipeline.forecast.logfit import FEWEST_SIZES
 from pipeline.forecast.result import HORIZON, Forecast, Interval
+from pipeline.forecast.trend import FEWEST_SIZES
 
 # The backtest looks four times as far as the data. Much beyond that, the intervals are themselves a guess.
 FAR = 8

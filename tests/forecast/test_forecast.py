@@ -104,7 +104,8 @@ def test_a_target_near_the_ceiling_has_an_open_upper_bound():
 
 def test_a_plateau_is_not_promised_a_rise():
     forecast = make_forecast(Points([*SIZES, 1600], [0.5, 0.7, 0.78, 0.8, 0.801, 0.8]), 90)
-    assert forecast.status == "out-of-reach"
+    assert (forecast.status, forecast.needed.estimate) == ("flat", None)
+    assert forecast.score_at.high < 0.805
 
 
 @pytest.mark.parametrize(
@@ -114,6 +115,7 @@ def test_a_plateau_is_not_promised_a_rise():
         ([0.7, 0.71, 0.69, 0.705, 0.7], "flat", "flat"),
         ([0, 0, 0, 0], "flat", "flat"),
         ([0.7, 0.68, 0.65, 0.6], "falling", "falling"),
+        ([0.3, 0.5, 0.7, 0.68, 0.62], "falling", "falling"),
         ([0.5, 0.6], "too-few-points", "Too few points"),
         ([0.5], "too-few-points", "Too few points"),
     ],
