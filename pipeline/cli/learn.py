@@ -50,8 +50,7 @@ def learn(
     from pipeline.learners.storage import locked
 
     options = dict(map(_parse_setting, settings or ()))
-    paths = [path for path in list_files(files) if Path(path).resolve() != model.resolve()]
-    require(paths, f"{model} is the model; name a labelled file after it")
+    paths = _batch_files(files, apart={path.resolve() for path in (model, dev) if path})
     positions = positions_in(paths)  # taken first, since a server may go on adding to its store
     batches = read_corpora([*paths, *([dev] if dev else [])], **reading)
     held_out = batches.pop() if dev else None
@@ -85,14 +84,20 @@ def learn(
         _show(model, result, headline_name(tagger.labels.has_spans))
 
 
+def _batch_files(files: list[Path], apart: set[Path]) -> list[str]:
+    """Open the folders, in which the model and the dev file may be kept too without being batches."""
+    paths = [path for path in list_files(files) if Path(path) in files or Path(path).resolve() not in apart]
+    require(paths, f"{files[0]}: the folder holds no files to learn")
+    return paths
+
+
 def _parse_setting(setting: str) -> tuple[str, Any]:
     """Leave values as text for the learner to convert, but for null and JSON lists and objects."""
     name, equals, value = (part.strip() for part in setting.partition("="))
     require(equals, f"--set needs OPTION=VALUE, such as replay=0, not {quote(setting)}")
+    is_json = value.startswith(("[", "{")) or value == "null"
     try:
-        return name.replace("-", "_"), json.loads(value) if value.startswith(
-            ("[", "{")
-        ) or value == "null" else value
+        return name.replace("-", "_"), json.loads(value) if is_json else value
     except json.JSONDecodeError as error:
         raise StreamtagError(f"--set {name}: this is not valid JSON ({error.msg})") from None
 

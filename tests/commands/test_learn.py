@@ -115,7 +115,8 @@ def test_a_corrected_file_is_learnt_and_a_repeated_one_only_once(learn, write):
 def test_a_folder_gives_only_its_new_files(learn, write):
     Path("weeks").mkdir()
     write("weeks/week2", "x/N")
-    learn("weeks/m", "weeks")
+    assert learn("weeks/m", "weeks", "--dev", write("weeks/dev", "z/N"))["sentences_seen"] == 1
+    Path("weeks/dev").unlink()
     write("weeks/week10", "y/V")
     assert [Path(update["file"]).name for update in learn("weeks/m", "weeks")["updates"]] == ["week10"]
 
