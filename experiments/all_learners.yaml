@@ -18,6 +18,7 @@ learners:
   - bilstm-crf
   - textbook-bilstm-crf
   - seq2seq
-  - transformer-crf     # needs the `transformers` extra, and downloads XLM-R
+  # Needs the `transformers` extra, and downloads XLM-R. With no cache, its time includes the encoder's.
+  - {type: transformer-crf, cache_megabytes: 0}
 regimes: [batch]
 seeds: [0]

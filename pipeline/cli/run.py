@@ -54,7 +54,7 @@ def run(
     folder = out or default_folder(config)
     if not out and folder.name != file_name(settings.name):
         say(f"{folder.with_name(file_name(settings.name))} holds other results, so these go to {folder}.")
-    with hire(jobs, scheduler) as workers, claim(folder, config) as results:
+    with hire(min(jobs, len(config["plan"])), scheduler) as workers, claim(folder, config) as results:
         say(" ".join([overview(results), *data_notes(results.data)]))
         _run_steps(Driver(settings, dataset, results), workers)
         say("Writing the report.")

@@ -74,10 +74,19 @@ class _StreamError(StreamtagError):
 def _read(data: Data, stream: Stream) -> Sources:
     named = {"pool": data.path or data.train, "dev": data.dev, "test": data.test}
     groups = {part: paths for part, paths in named.items() if paths}
-    corpora = read_corpora([*groups.values(), *(stream.files or [])], **data.reading)
+    corpora = list(map(_labelled, read_corpora([*groups.values(), *(stream.files or [])], **data.reading)))
     given = dict(zip(groups, corpora, strict=False))
     pool = fetch_corpus(data.corpus, data.mirrors) if data.corpus else given.pop("pool", None)
     return Sources(pool, given, corpora[len(groups) :])
+
+
+def _labelled(corpus: Corpus) -> Corpus:
+    """Leave out sentences that nobody has labelled yet, which would count as data and teach nothing."""
+    kept = [sentence for sentence in corpus if any(sentence.labels or ())]
+    if not kept:
+        raise error_at(corpus[0].source, None, "no sentence has a known label")
+    left_out = Counter({"sentences with no known label, left out": len(corpus) - len(kept)})
+    return Corpus(kept, corpus.scheme, corpus.repairs + left_out)
 
 
 def _prepare(sources: Sources, data: Data, stream: Stream) -> Dataset:
@@ -135,28 +144,23 @@ def _hold_out(pool: Sequence[Sentence], given: dict[str, list[Sentence]], data: 
     given_dev, test = given.get("dev", []), given.get("test", [])
     dev, rest = _without(given_dev, test), _without(pool, [*given_dev, *test])
     require(rest, "every training sentence is also in dev or test")
-    require(
-        dev or not given_dev, "every dev sentence is also in test; leave dev out to have it drawn from train"
-    )
+    require(dev or not given_dev, "every dev sentence is also in test; leave dev out to draw it from train")
     shares = {"dev": 0 if dev else data.dev_share, "test": 0 if test else data.test_share}
     drawn = split_corpus(rest, data.seed, **shares)
     kept_dev = distinct(dev)
-    splits = Splits(
-        drawn.train, kept_dev or drawn.dev, test or drawn.test, drawn.repeats + len(dev) - len(kept_dev)
-    )
-    return splits, len(pool) - len(rest) + len(given_dev) - len(dev)
+    repeats = drawn.repeats + len(dev) - len(kept_dev)
+    overlap = len(pool) - len(rest) + len(given_dev) - len(dev)
+    return Splits(drawn.train, kept_dev or drawn.dev, test or drawn.test, repeats), overlap
 
 
 def _even_sizes(total: int, stream: Stream) -> list[int]:
+    steps = stream.steps or DEFAULT_STEPS
     if stream.batch_size:
         sizes = [*range(stream.batch_size, total, stream.batch_size), total]
     else:
-        steps = stream.steps or DEFAULT_STEPS
         sizes = [total * step // steps for step in range(1, steps + 1)] if steps <= total else []
     if len(sizes) < (stream.steps or 1):
-        raise _StreamError(
-            f"{total:,} training sentences are too few for {stream.steps or DEFAULT_STEPS} steps"
-        )
+        raise _StreamError(f"{total:,} training sentences are too few for {steps} steps")
     return sizes[: stream.steps]
 
 

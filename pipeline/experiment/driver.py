@@ -61,8 +61,9 @@ class Driver:
         for first in [step for step in self.results.plan if step.is_chained and step.number == 1]:
             steps = list(map(first.at, numbers))
             done = len(list(takewhile(records.__contains__, steps)))
-            if first.regime == "online" and 0 < done < len(steps):
-                done *= self.results.checkpoint_path(steps[done - 1]).exists()
+            needs_tagger = first.regime == "online" and 0 < done < len(steps)
+            if needs_tagger and not self.results.checkpoint_path(steps[done - 1]).exists():
+                done = 0
             for step in steps[done:]:
                 records.pop(step, None)
 
@@ -80,8 +81,9 @@ class Driver:
         continues = step.regime == "online" and step.number > 1
         start = data.sizes[step.number - 2] if continues else 0
         chooses = step.order == "active" and not is_last
+        learner = self.learners[step.learner]
         return Task(
-            learner=repr(learner := self.learners[step.learner]),
+            learner=repr(learner),
             tagger=self._earlier_tagger(step) if continues else learner.make(step.seed),
             batch=Corpus(data.train[i] for i in order[start:size]),
             dev=Corpus(data.dev),

@@ -65,11 +65,14 @@ class Task:
     def _learn(self) -> Record:
         before = self._score(self.batch) if self.watches_drift else None
         tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
+        # Otherwise whichever run came first would pay for a frozen encoder's outputs, and the rest not.
+        is_cached = hasattr(self.tagger, "fill_cache") and self.tagger.fill_cache([*tokens, *dev[0]])
         start, cpu_start = time.perf_counter(), time.process_time()
         self.tagger.learn_many(tokens, labels, dev=dev)
         return {
             "train_seconds": time.perf_counter() - start,
             "cpu_seconds": time.process_time() - cpu_start,
+            "cached": is_cached,
             "update": self.tagger.history[-1],
             "before_learning": before and {"errors": before.errors, "tokens": before.tokens},
         }

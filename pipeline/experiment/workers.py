@@ -1,15 +1,19 @@
 """Where steps run: in this process, in local processes or on a Dask cluster, each behind an executor."""
 
+import logging
 import multiprocessing
 import os
 import pkgutil
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from functools import partial
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any
 
 from pipeline import __version__
@@ -41,27 +45,68 @@ class _ThisProcess(Executor):
         return future
 
 
+class _LocalProcesses(ThreadPoolExecutor):
+    """Each process has a pipe of its own, whose end shows its death.
+
+    ProcessPoolExecutor's share one, and it waits for ever if a process dies while sending a large tagger.
+    """
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__(jobs)
+        context = multiprocessing.get_context("spawn")  # torch's threads do not survive a fork
+        self.processes, self.idle = [], SimpleQueue[Connection]()
+        for _ in range(jobs):
+            ours, theirs = context.Pipe()
+            with theirs:
+                self.processes.append(process := context.Process(target=_serve, args=(theirs,), daemon=True))
+                process.start()
+            self.idle.put(ours)
+
+    def submit(self, work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        return super().submit(self._hand_over, partial(work, *arguments, **options))
+
+    def _hand_over(self, work: Callable[[], Any]) -> Any:
+        pipe = self.idle.get()
+        try:
+            pipe.send(work)
+            result, error = pipe.recv()
+        except (EOFError, OSError):
+            raise StreamtagError(f"a worker process died, perhaps out of memory; {_RESUME}") from None
+        finally:
+            self.idle.put(pipe)
+        if error:
+            raise error
+        return result
+
+
 @contextmanager
 def _processes(jobs: int) -> Iterator[Workers]:
-    context = multiprocessing.get_context("spawn")  # torch's threads do not survive a fork
-    lifeline, held_end = context.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(jobs, context, initializer=_live_by, initargs=(lifeline,))
-    try:
-        with executor, held_end:
+    with _LocalProcesses(jobs) as executor:
+        try:
             yield Workers(executor, lambda: jobs)
-    except BrokenExecutor:
-        raise StreamtagError(f"a worker process died, perhaps out of memory; {_RESUME}") from None
+        finally:
+            for process in executor.processes:
+                process.kill()
+                process.join()
 
 
-def _live_by(lifeline: Connection) -> None:
-    """End this worker, even in mid-step, as soon as its parent lets go or is killed."""
-
-    def watch() -> None:
-        wait([lifeline])
-        os._exit(0)
-
+def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while work := pipe.recv():
+            try:
+                outcome: tuple[Any, Exception | None] = work(), None
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                outcome = None, error
+            pipe.send(outcome)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
 
 
 @contextmanager
@@ -70,7 +115,9 @@ def _cluster(address: str) -> Iterator[Workers]:
         import distributed
     except ImportError:
         raise StreamtagError("--scheduler needs Dask: install Streamtag with its `cluster` extra") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its failures get one line, below
     try:
+        distributed.comm.get_address_host_port(address)  # a client takes long to give up on a malformed one
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise StreamtagError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -11,6 +11,7 @@ from pipeline.scoring import Difference
 
 # With more learners than this, only the leaders are put into words. The tables hold them all.
 NAMED = 3
+# Training that spends more than this share of its time off the processor was timed on a busy machine.
 BUSY = 0.2
 
 
@@ -32,9 +33,7 @@ def answers(findings: Findings) -> list[Answer]:
         "Were earlier batches forgotten?": [_forgetting(run) for run in able if findings.has_retention],
         "Did the data drift?": [_drift(run) for run in able if run.arrivals],
         "How much data does the target need?" if target else "What would more data buy?": _data(findings),
-        "Which learner scored best?" if len(findings.learners) > 1 else "How well did it score?": _best(
-            findings
-        ),
+        "Which learner scored best?" if findings.ranking[1:] else "How well did it score?": _best(findings),
     }
     return [Answer(question, statements) for question, statements in asked.items() if statements]
 
@@ -118,9 +117,8 @@ def _best(findings: Findings) -> list[str]:
 
 def _data(findings: Findings) -> list[str]:
     is_shuffled = findings.runs[0].order == "shuffled"
-    if not (
-        findings.results.settings["forecast"]["target"] or (is_shuffled and findings.results.n_steps > 2)
-    ):
+    has_curve = is_shuffled and findings.results.n_steps > 2
+    if not (has_curve or findings.results.settings["forecast"]["target"]):
         return []
     caution = "The batches came in file order, so the curve also reflects what each happens to hold."
     return [_data_needed(findings, run) for run in findings.ranking[:NAMED]] + [caution] * (not is_shuffled)

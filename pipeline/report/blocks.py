@@ -115,5 +115,7 @@ def _markdown(value: object) -> str:
     >>> print(_markdown("- <b>$x_1$</b> | *a*"))
     \- &lt;b&gt;\$x\_1\$&lt;/b&gt; \| \*a\*
     """
+    if hasattr(value, "__html__"):  # marked safe in the template
+        return str(value)
     text = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", html.escape(_printable(value), quote=False))
     return re.sub(r"^(\d*)([-+.)])(?=\s|-)", r"\1\\\2", text.strip())

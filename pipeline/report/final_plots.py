@@ -10,7 +10,7 @@ from matplotlib.transforms import Bbox
 from pipeline.corpus.schemes import split_label
 from pipeline.experiment.findings import Findings, Run
 from pipeline.report.plots import legend, look
-from pipeline.report.style import INK, legible, log_scale
+from pipeline.report.style import INK, fonts_for, legible, log_scale
 
 MOST_TYPES = 35
 MOST_CONFUSED = 20
@@ -36,15 +36,24 @@ def score_against_time(findings: Findings, figure: Figure) -> None:
     low, high = axes.get_ylim()
     padding = max(LEAST_RANGE - (high - low), 0) / 2
     axes.set_ylim(low - padding, high + padding)
-    _name_points(axes, named)
+    _name_points(axes, named, {run.learner: look(findings, run)["color"] for run in findings.runs})
 
 
-def _name_points(axes: Axes, named: dict[str, tuple[float, float]]) -> None:
+def _name_points(axes: Axes, named: dict[str, tuple[float, float]], colours: dict[str, str]) -> None:
     """Write each name beside its point, where it covers no other name or mark."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     taken = [Bbox(line.get_window_extent()).padded(-1) for line in axes.lines]
     for name, spot in named.items():
-        text = axes.annotate(legible(name), spot, (0, 0), textcoords="offset points", va="center", size=8.5)
+        text = axes.annotate(
+            legible(name),
+            spot,
+            (0, 0),
+            textcoords="offset points",
+            va="center",
+            size=8.5,
+            color=colours[name],
+        )
+        text.set_fontfamily(fonts_for(text.get_text()))  # now, since it is about to be measured
         for offset, alignment in [*_PLACES, _PLACES[0]]:
             text.set(position=offset, horizontalalignment=alignment)
             box = text.get_window_extent()

@@ -133,7 +133,7 @@ def active(findings: Findings, figure: Figure) -> None:
         for saving in findings.savings:
             if saving.run is run and saving.active_tokens:
                 axes.hlines(100 * saving.score, saving.active_tokens, saving.random_tokens, INK, ":", lw=1.2)
-        _count_axis(axes, ticks=8 // min(len(grid), PANELS_IN_A_ROW))
+        _count_axis(axes, ticks=8 if len(grid) == 1 else 4)
     label_panels(figure, "tokens labelled", f"test {findings.metric} (points)")
     legend(figure, lines, ["active selection", "random order"])
 

@@ -12,6 +12,7 @@ from pipeline.report.answers import NAMED, answers
 from pipeline.report.blocks import Block, Bullets, Example, Paragraph, Plot, Section
 from pipeline.report.forecast_plot import draw_forecast
 from pipeline.report.provenance import data_blocks, method_blocks
+from pipeline.report.wording import listed
 
 Blocks = Iterator[Block]
 
@@ -43,6 +44,11 @@ def _bands(findings: Findings) -> str:
 
 def _scores(findings: Findings) -> Blocks:
     yield tables.summary(findings)
+    if cached := [run.learner for run in findings.ranking if run.records[0][0]["cached"]]:
+        yield Paragraph(
+            f"The times of {listed(cached)} leave out the frozen encoder, which reads each sentence once for "
+            "all runs. Set cache_megabytes to 0 to have every step pay for it."
+        )
     if findings.results.n_steps > 1:
         caption = f"Test {findings.metric} after each step.{_bands(findings)}"
         yield Plot("score_by_step", caption, partial(plots.scores, findings))

@@ -51,8 +51,7 @@ def drawing(paths: Sequence[Path], size: tuple[float, float] = (7.2, 4.0)) -> It
         figure = Figure(figsize=size)
         yield figure
         for text in figure.findobj(Text):
-            families = [_FONT, *filter(None, map(_font_with, text.get_text()))]
-            text.set_fontfamily(list(dict.fromkeys(families)))
+            text.set_fontfamily(fonts_for(text.get_text()))
         for path in paths:
             with replacing(path, "wb") as stream:
                 undated = {"Date": None} if path.suffix == ".svg" else None
@@ -67,6 +66,10 @@ def legible(text: str, width: int = 40) -> str:
     """
     text = text if len(text) <= width else text[: width - 1] + "…"
     return "".join(c if _font_with(c) else f"<U+{ord(c):04X}>" for c in text)
+
+
+def fonts_for(text: str) -> list[str]:
+    return list(dict.fromkeys([_FONT, *filter(None, map(_font_with, text))]))
 
 
 def undrawable(text: str) -> bool:

@@ -102,3 +102,11 @@ def test_unusable_data_is_refused(project, text, cause):
     (project.folder / "broken.conll").write_text("a\tO\nb\tB-X\nc\nd\tO\n")
     with pytest.raises(StreamtagError, match=cause):
         project.load(text)
+
+
+def test_sentences_with_no_known_label_are_not_counted_as_data(project):
+    blank = [Sentence(sentence.tokens, [None] * len(sentence.tokens)) for sentence in project.sentences[90:]]
+    project.corpus("all.conll", [*blank, *project.sentences[:100]])
+    _, data = project.load("data: {path: all.conll}")
+    assert (data.sizes[-1], data.about["repeats"]) == (70, 0)
+    assert data.about["repairs"]["sentences with no known label, left out"] == 30

@@ -77,3 +77,17 @@ def test_a_missing_scheduler_is_one_line_and_writes_nothing(project, monkeypatch
         with pytest.raises(StreamtagError, match="no Dask scheduler answers"):
             project.run(TEXT, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     assert not (project.folder / "out").exists()
+
+
+def test_a_process_that_dies_while_sending_is_noticed_and_errors_come_back():
+    half_a_message = (
+        "import gc, os, multiprocessing.connection as c\n"
+        "(pipe,) = [o for o in gc.get_objects() if type(o) is c.Connection]\n"
+        "os.write(pipe.fileno(), (1000).to_bytes(4) + b'half')\n"
+        "os._exit(1)"
+    )
+    with workers.hire(jobs=2) as hired:
+        with pytest.raises(ZeroDivisionError):
+            hired.executor.submit(divmod, 1, 0).result(timeout=300)
+        with pytest.raises(StreamtagError, match="a worker process died"):
+            hired.executor.submit(exec, half_a_message, {}).result(timeout=300)

@@ -27,7 +27,7 @@ EXPERIMENT = """
 name: <script>alert(1)</script>
 data: {path: tags.conll, credit: "[me](javascript:x) <img src=x>"}
 stream: {steps: 4, order: file}
-learners: [{type: crf, name: "=1+1"}, {type: unigram, name: _$x_1$}]
+learners: [{type: crf, name: "=1+1"}, {type: unigram, name: _$x_1$ නම}]
 seeds: [0, 1]
 forecast: {target: 99}
 show_examples: true
@@ -57,7 +57,7 @@ def out(tmp_path_factory):
         for i in range(200)
     ]
     (folder / "tags.conll").write_text("\n".join(sentences), "utf-8")
-    (folder / "e.yaml").write_text(EXPERIMENT)
+    (folder / "e.yaml").write_text(EXPERIMENT, "utf-8")
     with pytest.raises(SystemExit) as stop:
         main(["run", str(folder / "e.yaml"), "--out", str(folder / "out")])
     assert not stop.value.code
@@ -72,7 +72,7 @@ def pages(out):
 def test_names_and_labels_stay_text_in_both_pages(out):
     for page in pages(out):
         assert not page.tags & {"script", "i", "em"}
-        assert {*TAGS, "=1+1", "_$x_1$", "<script>alert(1)</script>"} <= set(page.texts)
+        assert {*TAGS, "=1+1", "_$x_1$ නම", "<script>alert(1)</script>"} <= set(page.texts)
         assert all(link.startswith(("#", "data:image/svg+xml", "plots/")) for link in page.links)
         assert any("No installed font can draw" in text for text in page.texts)
     assert not re.search(r"(?<!\\)\$", (out / "report.md").read_text("utf-8"))
@@ -90,6 +90,7 @@ def test_the_page_holds_every_plot(out):
     inlined = [base64.b64decode(link.partition(",")[2]) for link in html.links if link.startswith("data:")]
     assert inlined == [(out / link).with_suffix(".svg").read_bytes() for link in markdown.links]
     assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in inlined)
+    assert "(plots/per_type.png)" in (out / "report.md").read_text("utf-8")
     wanted = "score_by_step time_per_step time_cumulative forecast per_type confusion retention drift loss"
     assert {path.stem for path in out.glob("plots/*.png")} >= {*wanted.split(), "score_against_time"}
 
