@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -222,17 +222,10 @@ class Tagger(Decoder):
             len(sentences) == len(labels),
             f"there are {len(sentences)} sentences but {len(labels)} lists of labels",
         )
-        kept = []
-        for i, (tokens, tags) in enumerate(zip(sentences, labels, strict=True)):
-            if tags is None:
-                continue
-            if isinstance(tags, str) or not hasattr(tags, "__len__") or len(tags) != len(tokens):
-                raise StreamtagError(
-                    f"sentence {i + 1} has {len(tokens)} tokens, so it needs a list of as many labels"
-                )
-            if len(tags) and (next(iter(tags)) is not None or any(tag is not None for tag in tags)):
-                kept.append(i)
-        return Examples([sentences[i] for i in kept], [labels[i] for i in kept])
+        if not set(map(type, labels)) <= {list, tuple} or [*map(len, labels)] != [*map(len, sentences)]:
+            labels = list(map(_as_labels, count(1), sentences, labels))
+        teaches = [bool(tags) and (tags[0] is not None or tags.count(None) < len(tags)) for tags in labels]
+        return Examples([*compress(sentences, teaches)], [*compress(labels, teaches)])
 
     def _unit_test_skips(self) -> set[str]:
         return {"check_learn_one_constant"}  # it feeds a dictionary of numbers
@@ -286,3 +279,13 @@ class RehearsingTagger(Tagger):
     def _resume(self, state: State) -> None:
         super()._resume(state)
         self.rehearsal = Rehearsal(self.memory, state.get("rehearsal", ()))
+
+
+def _as_labels(number: int, tokens: Sequence[str], tags: Any) -> Labelling:
+    if tags is None:
+        return []
+    if isinstance(tags, str) or not hasattr(tags, "__len__") or len(tags) != len(tokens):
+        raise StreamtagError(
+            f"sentence {number} has {len(tokens)} tokens, so it needs a list of as many labels"
+        )
+    return list(tags)
