@@ -58,6 +58,8 @@ def forecast(
         name: make_forecast(points, wanted, at=at, batch_size=batch_size, cost_per_sentence=cost_per_sentence)
         for name, points in _picked(curves, learner, regime).items()
     }
+    if plot:
+        _draw(next(iter(forecasts.values())), plot)
     if as_json:
         first, *others = (
             {"learner": a or None, "regime": b or None} | f.to_json() for (a, b), f in forecasts.items()
@@ -65,8 +67,6 @@ def forecast(
         show_json(first | {"others": others})
     else:
         _show(forecasts)
-    if plot:
-        _draw(next(iter(forecasts.values())), plot)
 
 
 def _read_curves(files: list[Path], encoding: str) -> "dict[tuple[str, str], Points] | None":

@@ -199,7 +199,7 @@ def _log_prior(exponents: np.ndarray, score: float, beliefs: Beliefs) -> np.ndar
 
 
 def _around(centre: float, spread: float, grid: np.ndarray, anywhere: float = 0) -> np.ndarray:
-    """Return the mass on each logarithm of `grid`: Student's t (4 degrees), but for a share spread evenly."""
+    """Return the mass on each logarithm of `grid`: Student's t, but for a share that lies `anywhere`."""
     widths = np.gradient(np.log(grid)) + 1e-15
     mass = (4 + (np.log(grid / centre) / spread) ** 2) ** -2.5 * widths
     return (1 - anywhere) * mass / mass.sum() + anywhere * widths / widths.sum()
