@@ -32,7 +32,7 @@ def tagged_record(sentence: Sentence, prediction: "Prediction") -> dict[str, Any
         "tokens": sentence.tokens,
         "tags": prediction.labels,
         "offsets": offsets,
-        "confidences": [round(chance, 4) for chance in prediction.confidences],
+        "confidences": [round(chance * 1e4) / 1e4 for chance in prediction.confidences],
         "spans": spans,
     }
     return record | {"columns": columns} if (columns := columns_of(sentence.tokens)) else record

@@ -12,6 +12,7 @@ from pipeline.cli.output import AsJson, say, show_json
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.cli.writing import opened, output_format
 from pipeline.corpus import Sentence, stream_batches
+from pipeline.corpus.reader import rare_collections
 from pipeline.corpus.schemes import labels_of, spans_of
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
@@ -48,7 +49,8 @@ def suggest(
     tagger = load(model)
     if tagger.exported:
         say("note: an exported model does not know which sentences it has learnt; the working model does")
-    chosen = suggestions(tagger, _sentences(tagger, pool, reading), n)
+    with rare_collections():
+        chosen = suggestions(tagger, _sentences(tagger, pool, reading), n)
     sentences = [suggestion.sentence for suggestion in chosen]
     _prelabel(tagger, sentences)
     if is_named or not as_json:

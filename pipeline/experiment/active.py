@@ -102,7 +102,7 @@ def _candidates(
 
 
 def _slots(words: Words) -> np.ndarray:
-    word = words.attribute("word")
+    word = words.attribute("form")
     before = np.roll(word, 1)
     before[words.starts[:-1]] = 0
     keys = [word, ~words.attribute("prefix4"), join_keys(word, before)]  # ~ parts a short word from its stem
