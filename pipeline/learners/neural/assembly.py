@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+import torch
 
 from pipeline.errors import require
 from pipeline.learners.lesson import Lesson
@@ -23,6 +24,7 @@ KINDS = (*TEMPLATES, "characters")
 MIN_STEPS = 32  # in an epoch: a small update is cut into small batches...
 MIN_BATCH_TOKENS = 96  # ...down to this size
 MIN_FIRST_STEPS = 4  # in an epoch that brings new labels, whose weights know nothing yet
+MAX_SINGLE_THREADED = 128  # hidden units
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -38,7 +40,7 @@ class NeuralTagger(NetworkTagger):
     embedding_rate
         AdaGrad's highest rate for the word, subword and column vectors.
     embedding_dropout
-        The share of those vectors that is hidden in training.
+        The share of those vectors that is hidden in training: by default 0.5, or 0.15 without subwords.
     max_megabytes
         The most memory for them. Past it, the least used go.
     vectors
@@ -65,7 +67,7 @@ class NeuralTagger(NetworkTagger):
     embeddings: str | Sequence[str] = "words subwords"
     dimensions: int = 64
     embedding_rate: float = 0.2
-    embedding_dropout: float = 0.5
+    embedding_dropout: float | None = None
     max_megabytes: float = 256.0
     vectors: Path | None = None
     encoder: str | None = None
@@ -94,17 +96,27 @@ class NeuralTagger(NetworkTagger):
         for name in ("hidden", "cache_megabytes"):
             require(0 <= getattr(self, name) < math.inf, f"{name} cannot be negative")
         require(self.encoder_layers is None or self.encoder_layers > 0, "encoder_layers must be above 0")
-        require(0 <= self.embedding_dropout < 1, "embedding_dropout must be at least 0 and below 1")
+        require(0 <= (self.embedding_dropout or 0) < 1, "embedding_dropout must be at least 0 and below 1")
         # The model may be opened from any other directory.
         self.vectors = self.vectors and locate(self.vectors)
         if self.encoder and Path(self.encoder).is_dir():
             self.encoder = str(Path(self.encoder).absolute())
 
+    def fill_cache(self, sentences: Iterable[Sequence[str]]) -> bool:
+        """Encode these sentences ahead of their use. Return whether this tagger caches anything."""
+        if not (self.encoder and self.cache_megabytes) or self.fine_tune:
+            return False
+        frozen = FrozenTransformer(self.encoder, self.encoder_layers, self._device, self.cache_megabytes)
+        frozen.fill_cache([tokens for tokens in self._checked(sentences) if len(tokens)])
+        return True
+
     def _embeddings(self, rng: np.random.Generator) -> list[Embedding]:
         embeddings: list[Embedding] = []
         templates = [template for kind, own in TEMPLATES.items() if kind in self._kinds for template in own]
         if templates or self.columns:
-            how = self.dimensions, self.embedding_rate, self.embedding_dropout, self.max_megabytes
+            usual = 0.5 if "subwords" in self._kinds else 0.15
+            dropout = usual if self.embedding_dropout is None else self.embedding_dropout
+            how = self.dimensions, self.embedding_rate, dropout, self.max_megabytes
             embeddings.append(Hashed(templates, self.columns, *how))
         if "characters" in self._kinds:
             embeddings.append(Characters(math.ceil(self.dimensions / 2), rng, coupled=self.coupled_gates))
@@ -124,6 +136,17 @@ class NeuralTagger(NetworkTagger):
         width = sum(embedding.width for embedding in embeddings)
         encoder = BiLSTM(width, self.hidden, rng, coupled=self.coupled_gates) if self.hidden else None
         return Network(embeddings, encoder, self.dropout)
+
+    def _fit(self, lesson: Lesson) -> None:
+        """More threads do nothing for a small network but stall on a busy machine and change its rounding."""
+        threads = torch.get_num_threads()
+        if threads == 1 or self.encoder or self.hidden > MAX_SINGLE_THREADED:
+            return super()._fit(lesson)
+        torch.set_num_threads(1)
+        try:
+            return super()._fit(lesson)
+        finally:
+            torch.set_num_threads(threads)
 
     def _batches(self, lesson: Lesson) -> list[np.ndarray]:
         lengths, sentences = np.diff(lesson.words.starts), lesson.epoch()

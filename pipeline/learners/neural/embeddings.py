@@ -11,6 +11,7 @@ from torch import Tensor
 
 from pipeline.compiled import kernel
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, padded, spread, store, total
+from pipeline.corpus.sentence import columns_of
 from pipeline.features import Bag, KeyIndex, Templates, Words
 from pipeline.learners.neural.batch import Batch
 from pipeline.learners.neural.layers import BiLSTM, uniform
@@ -20,7 +21,12 @@ from pipeline.learners.table import Table, add_bags, add_rows
 
 TEMPLATES = {
     "words": ["word"],
-    "subwords": ["shape", *(f"prefix{n}" for n in range(1, 7)), *(f"suffix{n}" for n in range(1, 6))],
+    "subwords": [
+        *("form", "shape"),
+        *(f"prefix{n}" for n in range(1, 7)),
+        *(f"suffix{n}" for n in range(1, 6)),
+        "|".join(f"infix{n}" for n in range(1, 6)),
+    ],
 }
 
 
@@ -77,7 +83,7 @@ class Hashed(Embedding):
         super().__init__()
         self.width, self.rate, self.dropout = width, rate, dropout
         self.of_words = Templates(templates) if templates else None
-        self.of_columns = [Templates(["word"], f"column{i + 1}") for i in range(columns)]
+        self.of_columns = [Templates(["spelling"], f"column{i + 1}") for i in range(columns)]
         self.table = Table(megabytes)
         self.table.widen(width)
 
@@ -122,7 +128,7 @@ class Hashed(Embedding):
     def _bags(self, words: Words) -> list[Bag]:
         bags = self.of_words.bags(words) if self.of_words else []
         for i, templates in enumerate(self.of_columns):
-            bags += templates.bags(Words([tokens.columns[i] for tokens in words.sentences]))
+            bags += templates.bags(Words([columns_of(tokens)[i] for tokens in words.sentences]))
         return bags
 
 

@@ -37,7 +37,9 @@ class Encoder:
             self.tokeniser = library.AutoTokenizer.from_pretrained(
                 name, trust_remote_code=False, add_prefix_space=True
             )
-            # A config can name an attention kernel to fetch and run, unless one is chosen here.
+            # A config can also name pickled weights, or kernels for attention or quantisation to fetch and run.
+            config.transformers_weights = None
+            require(not hasattr(config, "quantization_config"), "it is quantised")
             self.model, report = library.AutoModel.from_pretrained(
                 name,
                 config=config,
@@ -112,6 +114,10 @@ def _well_formed(token: str) -> str:
     return unicodedata.normalize("NFC", token.encode(errors="replace").decode())
 
 
+def _without_bar(make_bar: Any, arguments: Any, options: Any) -> Any:
+    return make_bar(*arguments, **options | {"disable": True})
+
+
 @contextmanager
 def _loading(name: str) -> Iterator[Any]:
     """Yield transformers, hushed about the layers left out, and keep torch's random state from its hands."""
@@ -119,12 +125,14 @@ def _loading(name: str) -> Iterator[Any]:
         import transformers
     except ImportError:
         raise StreamtagError("an encoder needs transformers: pip install 'streamtag[transformers]'") from None
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
+    logging = transformers.logging
+    verbosity, hook = logging.get_verbosity(), logging.set_tqdm_hook(_without_bar)
+    logging.set_verbosity_error()
     try:
         with torch.random.fork_rng(devices=[]):
             yield transformers
     except (OSError, ValueError, ImportError) as error:
         raise StreamtagError(f"cannot use the encoder {name}: {str(error).strip().splitlines()[0]}") from None
     finally:
-        transformers.logging.set_verbosity(verbosity)
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

@@ -61,9 +61,9 @@ class BiLSTMCRFTagger(NeuralTagger):
             self._linear._fit(dataclasses.replace(lesson, losses=[], rates=[]))
         super()._fit(lesson)
 
-    def _scores(self, words: Words) -> Lattice:
-        own = super()._scores(words)
-        if not self._linear:
+    def _scores(self, words: Words, *tags: np.ndarray) -> Lattice:
+        own = super()._scores(words, *tags)
+        if not (self._linear and self.linear):
             return own
         other = self._linear._scores(words)
         emissions = self._blend(own.emissions, other.emissions)
@@ -71,12 +71,12 @@ class BiLSTMCRFTagger(NeuralTagger):
 
     def transition_weights(self) -> np.ndarray | None:
         own = super().transition_weights()
-        return (
-            self._blend(own, self._linear.transition_weights()) if self._linear and own is not None else own
-        )
+        other = self._linear.transition_weights() if self._linear and self.labels else None
+        return own if own is None or other is None else self._blend(own, other)
 
     def _blend(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return (1 - self.linear) * own + self.linear * other
+        assert self._linear
+        return (1 - self.linear) * own + self.linear / self._linear._temperature() * other
 
     def _dump(self, *, for_tagging: bool) -> State:
         linear = self._linear._dump(for_tagging=for_tagging) if self._linear else {}
@@ -107,6 +107,10 @@ class TransformerCRFTagger(BiLSTMCRFTagger):
     name: ClassVar[str] = "transformer-crf"
 
     encoder: str | None = "FacebookAI/xlm-roberta-base"
+    epochs: int = 8
+    rate: float = 0.003
+    embedding_rate: float = 0.05
+    dropout: float = 0.35
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

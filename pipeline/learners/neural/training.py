@@ -54,7 +54,7 @@ class NetworkTagger(RehearsingTagger):
         A torch device, or `auto` for a CUDA one if there is any.
     """
 
-    epochs: int = 8
+    epochs: int = 6
     rate: float = 0.01
     schedule: Literal["constant", "linear", "cyclic"] = "linear"
     dropout: float = 0.2

@@ -52,8 +52,8 @@ class FrozenTransformer(Transformer):
         self.cache = OutputCache(cache_megabytes)
 
     def read(self, words: Words) -> np.ndarray:
-        outputs, lengths = np.empty((len(words), self.width), np.float16), np.diff(words.starts)
-        for chunk in by_length(lengths, np.arange(len(lengths)), CHUNK_TOKENS):
+        outputs = np.empty((len(words), self.width), np.float16)
+        for chunk in _chunks(words.sentences):
             content = b"".join(self._outputs([words.sentences[i] for i in chunk]))
             tokens = Batch(words.starts, chunk, torch.device("cpu")).tokens
             outputs[tokens] = np.frombuffer(content, "<f2").reshape(-1, self.width)
@@ -61,6 +61,10 @@ class FrozenTransformer(Transformer):
 
     def forward(self, reading: np.ndarray, batch: Batch) -> Tensor:
         return batch.tensor(reading[batch.tokens]).float()
+
+    def fill_cache(self, sentences: Sentences) -> None:
+        for chunk in _chunks(sentences):
+            self._outputs([sentences[i] for i in chunk])
 
     def _outputs(self, sentences: Sentences) -> Iterator[bytes]:
         keys = [
@@ -91,3 +95,7 @@ class TunedTransformer(Transformer):
     def forward(self, reading: Sentences, batch: Batch) -> Tensor:
         tuned = dict(zip(self._names, self.weights, strict=True))
         return self._encoder().encode([reading[i] for i in batch.sentences], tuned)
+
+
+def _chunks(sentences: Sentences) -> list[np.ndarray]:
+    return by_length(np.array([len(tokens) for tokens in sentences]), np.arange(len(sentences)), CHUNK_TOKENS)

@@ -129,6 +129,17 @@ def test_a_frozen_encoder_reads_each_sentence_once_into_a_private_cache(folder, 
     assert [stat.S_IMODE(path.stat().st_mode) for path in (cache, *cache.iterdir())] == [0o700, 0o600]
 
 
+def test_the_cache_can_be_filled_ahead_and_quietly(folder, monkeypatch, capsys):
+    tagger = make_tagger("transformer-crf", encoder=str(folder))
+    assert tagger.fill_cache([])
+    assert tagger.fill_cache([A[0], []])
+    assert not make_tagger("bilstm-crf").fill_cache([A[0]])
+    assert capsys.readouterr().err == ""
+    monkeypatch.delattr(Encoder, "encode")
+    tagger.learn_one(*A)
+    assert tagger.predict_one(A[0]) == A[1]
+
+
 def test_the_cache_keeps_what_was_used_last_within_its_cap(cache):
     outputs = OutputCache(0.25)
     for i in range(40):
@@ -183,8 +194,12 @@ def test_a_changed_encoder_is_refused(folder, tmp_path):
         load(tmp_path / "model")
 
 
-def test_pickled_weights_are_refused_and_the_tagger_stays_untrained(folder):
-    torch.save(safetensors.torch.load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+@pytest.mark.parametrize("name", ["pytorch_model.bin", "adapter_model.bin"])
+def test_pickled_weights_are_refused_and_the_tagger_stays_untrained(folder, name):
+    if name.startswith("adapter"):
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | {"transformers_weights": name}))
+    torch.save(safetensors.torch.load_file(folder / "model.safetensors"), folder / name)
     (folder / "model.safetensors").unlink()
     tagger = make_tagger("transformer-crf", encoder=str(folder))
     for _ in range(2):
