@@ -7,11 +7,14 @@ import numpy as np
 from pipeline.compiled.lanes import aligned_zeros
 from pipeline.lattice import UNKNOWN
 from pipeline.learners.linear.epoch import Buffers, Model, Pace, run_epoch
+from pipeline.learners.linear.lbfgs import Objective, Search, iterates
 from pipeline.learners.linear.problem import Problem
+from pipeline.learners.table import NO_VALUES
 
 DAMPING = 4.0
 TOLERANCE = 1e-2
 BURN_IN = 0.3  # the share of epochs that the average leaves out
+VARIANCE = 0.05  # a typical p(1 - p) of a label
 
 
 def buffers_for(problem: Problem) -> Buffers:
@@ -65,30 +68,56 @@ def minimise(
     max_iterations: int,
 ) -> list[float]:
     """Run L-BFGS from the weights given, penalising the distance from them. Return the objective per token."""
-    from scipy.optimize import minimize
-
-    model, buffers = Model(weights, usage, aligned_zeros(*weights.shape)), buffers_for(problem)
-    pace = Pace(0.0, 0.0, -1.0, 0.0, False)
-    free, losses, curve = _free_weights(problem, weights), np.zeros(len(problem.starts) - 1), []
-    start, n_tokens = weights.take(free).astype(float), np.diff(problem.starts)[sentences].sum()
-
-    def objective(change: np.ndarray) -> tuple[float, np.ndarray]:
-        weights.put(free, start + change)
-        model.ledger.put(free, 0)
-        run_epoch(np.sort(sentences), problem, model, pace, buffers, losses)
-        return losses.sum() + l2 * (change**2).sum(), model.ledger.take(free) + 2 * l2 * change
-
-    result = minimize(
-        objective,
-        np.zeros(len(free)),
-        jac=True,
-        method="L-BFGS-B",
-        callback=lambda intermediate_result: curve.append(intermediate_result.fun / n_tokens),
-        options={"maxiter": max_iterations, "maxcor": 6, "ftol": 1e-4},
-    )
-    weights.put(free, start + result.x)
-    np.add.at(usage, free // weights.shape[1], np.abs(result.x).astype(np.float32))
+    free, n_tokens = _free_weights(problem, weights), np.diff(problem.starts)[sentences].sum()
+    start, change, curve = weights.take(free), np.zeros(len(free), np.float32), []
+    loss = likelihood(problem, weights, np.sort(sentences), free, start)
+    search = Search(max_iterations, delta=1e-3, period=5)
+    for iterate in iterates(loss, change, 0.0, float(l2), curvature_of(problem, weights, free), search):
+        change = iterate.x
+        curve.append(iterate.value / n_tokens)
+    weights.put(free, start + change)
+    np.add.at(usage, free // weights.shape[1], np.abs(change))
     return curve
+
+
+def likelihood(
+    problem: Problem, weights: np.ndarray, sentences: np.ndarray, free: np.ndarray, start: np.ndarray
+) -> Objective:
+    """Return the loss and its gradient, as a function of how far the `free` weights move from `start`."""
+    model = Model(weights, np.zeros(len(weights), np.float32), aligned_zeros(*weights.shape))
+    pace, buffers = Pace(0.0, 0.0, -1.0, 0.0, False), buffers_for(problem)
+    losses, gradient = np.zeros(len(problem.starts) - 1), model.ledger.reshape(-1)
+
+    def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
+        weights.reshape(-1)[free], gradient[free] = start + change, 0
+        run_epoch(sentences, problem, model, pace, buffers, losses)
+        return float(losses.sum()), gradient.take(free)
+
+    return loss
+
+
+def gold_counts(problem: Problem, weights: np.ndarray, amounts: np.ndarray = NO_VALUES) -> np.ndarray:
+    """Count how often each weight is on the gold path. A feature counts its entry in `amounts`, or else 1."""
+    gold, width, counts = problem.gold, weights.shape[1], np.zeros(weights.size + 1, np.float32)
+    labels = np.repeat(gold, np.diff(problem.features.starts))
+    cells = problem.features.rows * np.int64(width) + labels
+    cells[labels < 0] = -1
+    np.add.at(counts, cells, amounts if len(amounts) else np.float32(1))
+    is_pair = (gold >= 0) & (np.roll(gold, 1) >= 0)
+    is_pair[problem.starts[:-1]] = False
+    t = np.flatnonzero(is_pair)
+    rows = problem.chain_rows[
+        np.where(is_pair[t - 1], gold[t - 2], -1) % len(problem.chain_rows), gold[t - 1]
+    ]
+    if len(problem.word_rows):
+        rows = np.column_stack([rows, problem.word_rows[t, gold[t - 1]]])
+    np.add.at(counts, (rows * np.int64(width) + gold[t, None]).ravel(), np.float32(1))
+    return counts[:-1].reshape(weights.shape)
+
+
+def curvature_of(problem: Problem, weights: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Guess the loss's second derivative along each free weight."""
+    return VARIANCE * (gold_counts(problem, weights, problem.features.values**2).take(free) + 1)
 
 
 def _free_weights(problem: Problem, weights: np.ndarray) -> np.ndarray:
