@@ -1,0 +1,179 @@
+# ruff: noqa: N803
+"""The scikit-learn estimator."""
+
+import pickle
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from pipeline.errors import require
+from pipeline.learners.rehearsal import Rehearsal
+from pipeline.scoring import score
+from pipeline.sklearn.batch import examples_of, sentences_of
+from pipeline.sklearn.log import Recorder, TrainingLog
+from pipeline.sklearn.model import Model, Weights
+from pipeline.sklearn.settings import settings_of
+from pipeline.sklearn.tagger import SentenceTagger
+
+Sequences = Iterable[Iterable[Any]]
+
+
+@dataclass(eq=False, repr=False)
+class CRF(BaseEstimator):
+    """A linear-chain CRF over feature dictionaries, in place of `sklearn_crfsuite.CRF`.
+
+    It takes that class's arguments, in its order. Fitting refuses any that is not described below.
+
+    Parameters
+    ----------
+    algorithm
+        Only "lbfgs": three AdaGrad epochs, then L-BFGS (OWL-QN if `c1` is set) from where they end.
+    min_freq, all_possible_states, all_possible_transitions
+        Which features get a weight, as in CRFsuite.
+    c1, c2
+        The penalty is `c1 * sum(|w|) + c2 * sum(w²)`; by default 0 and 1.
+    max_iterations, num_memories, max_linesearch, epsilon
+        As in CRFsuite, for L-BFGS; by default unlimited, 6, 20 and 1e-5.
+    delta, period
+        L-BFGS stops once `period` iterations gain under `delta` of the objective; by default 0.02 and 5.
+    verbose
+        Prints a line for each iteration.
+    margin
+        The head start that every wrong label gets in training. 0 gives exactly CRFsuite's objective.
+    memory
+        The most tokens to remember, for `partial_fit` to rehearse.
+    max_megabytes
+        The most memory for weights. Past it, the least used attributes are dropped.
+
+    Examples
+    --------
+    >>> crf = CRF().fit([[{"word": "visit"}, {"word": "Zorvia"}]], [["O", "B-LOC"]])
+    >>> crf = crf.partial_fit([[{"word": "Quibco"}, {"word": "hired"}]], [["B-ORG", "O"]])
+    >>> crf.predict_single([{"word": "Quibco"}, {"word": "visit"}, {"word": "Zorvia"}])
+    ['B-ORG', 'O', 'B-LOC']
+    """
+
+    algorithm: str | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    c1: float | None = None
+    c2: float | None = None
+    max_iterations: int | None = None
+    num_memories: int | None = None
+    epsilon: float | None = None
+    period: int | None = None
+    delta: float | None = None
+    linesearch: str | None = None
+    max_linesearch: int | None = None
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    verbose: bool = False
+    model_filename: str | None = None
+    keep_tempfiles: bool = False
+    trainer_cls: type | None = None
+    _: KW_ONLY
+    margin: float = 1.5
+    memory: int = 50_000
+    max_megabytes: float = 2048.0
+
+    def fit(
+        self, X: Sequences, y: Sequences, X_dev: Sequences | None = None, y_dev: Sequences | None = None
+    ) -> Self:
+        """Learn from scratch. The dev data is scored in `training_log_`, and changes nothing."""
+        return self._learn(Model(), X, y, X_dev, y_dev)
+
+    def partial_fit(
+        self, X: Sequences, y: Sequences, X_dev: Sequences | None = None, y_dev: Sequences | None = None
+    ) -> Self:
+        """Continue learning, from these sentences and some remembered ones. New labels are welcome."""
+        return self._learn(self._model or Model(), X, y, X_dev, y_dev)
+
+    def forget(self) -> Self:
+        """Drop the remembered sentences, as you should before handing a pickle on. The weights stay."""
+        self._fitted().rehearsal = Rehearsal(0)
+        return self
+
+    def predict(self, X: Sequences) -> np.ndarray:
+        return np.array(self._fitted().predict(sentences_of(X)), object)
+
+    def predict_single(self, xseq: Iterable[Any]) -> list[str]:
+        return self._fitted().predict(sentences_of([xseq]))[0]
+
+    def predict_marginals(self, X: Sequences) -> np.ndarray:
+        return np.array(self._fitted().marginals(sentences_of(X)), object)
+
+    def predict_marginals_single(self, xseq: Iterable[Any]) -> list[dict[str, float]]:
+        return self._fitted().marginals(sentences_of([xseq]))[0]
+
+    def score(self, X: Sequences, y: Sequences) -> float:
+        """Return the accuracy over tokens."""
+        sentences, labels = examples_of(X, y)
+        return score(labels, self._fitted().predict(sentences), spans=False).accuracy
+
+    @property
+    def classes_(self) -> list[str] | None:
+        return list(self._model.labels) if self._model else None
+
+    @property
+    def state_features_(self) -> Weights | None:
+        """The non-zero weights by (attribute, label)."""
+        return self._model.info.state_features if self._model else None
+
+    @property
+    def transition_features_(self) -> Weights | None:
+        """The non-zero weights by (previous label, label)."""
+        return self._model.info.transitions if self._model else None
+
+    @property
+    def attributes_(self) -> list[str] | None:
+        return list(self._model.info.attributes) if self._model else None
+
+    @property
+    def num_attributes_(self) -> int | None:
+        return len(self._model.info.attributes) if self._model else None
+
+    @property
+    def size_(self) -> int | None:
+        """The bytes that the weights and their names take in a pickle."""
+        return len(pickle.dumps(self._model.weights_state())) if self._model else None
+
+    def __post_init__(self) -> None:
+        self._model: Model | None = None
+        self.tagger_: SentenceTagger | None = None
+        self.training_log_: TrainingLog | None = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            settings_of(vars(self))  # a refused model_filename is the better explanation
+            raise NotFittedError("this CRF has learnt nothing yet: call fit or partial_fit first")
+        return self._model
+
+    def _learn(
+        self, model: Model, X: Sequences, y: Sequences, X_dev: Sequences | None, y_dev: Sequences | None
+    ) -> Self:
+        settings, (sentences, labels) = settings_of(vars(self)), examples_of(X, y)
+        require((X_dev is None) == (y_dev is None), "pass both X_dev and y_dev, or neither")
+        require(sentences or model.labels, "there are no labelled tokens to learn from")
+        dev, dev_labels = ([], []) if X_dev is None or y_dev is None else examples_of(X_dev, y_dev)
+        recorder = Recorder(dev_labels, verbose=self.verbose)
+        if sentences:
+            model.learn(sentences, labels, dev, settings, recorder)
+        self._model, self.tagger_, self.training_log_ = model, SentenceTagger(model), recorder.log
+        return self
