@@ -9,6 +9,9 @@ import yaml
 
 from benchmarks.harness import CORPORA, Row, process_cost
 
+# Many quick steps, where moving taggers between processes costs most, and a few slow ones.
+STEPS = {"crf": 16, "bilstm-crf": 4}
+
 
 def _run(folder: Path, name: str, jobs: int = 1, **settings: object) -> tuple[float, float]:
     """Return the seconds that the whole command takes, and those of them that it logs as training."""
@@ -24,9 +27,13 @@ def _run(folder: Path, name: str, jobs: int = 1, **settings: object) -> tuple[fl
 
 def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
-        folder, grid = Path(name), {"stream": {"steps": 16}, "seeds": [0, 1]}
-        _run(folder, "warm-up", stream={"steps": 1})
-        (serial, training), (parallel, _) = (_run(folder, f"jobs-{jobs}", jobs, **grid) for jobs in (1, 2))
-    detail = "crf on Sinhala POS, 16 steps, both regimes, 2 seeds"
-    yield Row("a whole run, report included, over its training time", serial / training, detail=detail)
-    yield Row("a run with --jobs 2, against one process", serial / parallel, detail=detail)
+        folder = Path(name)
+        _run(folder, "warm-up", learners=list(STEPS), stream={"batch_size": 20, "steps": 2})
+        for learner, steps in STEPS.items():
+            grid = {"learners": [learner], "stream": {"steps": steps}}
+            (serial, training), (parallel, _) = (_run(folder, f"{learner}-{n}", n, **grid) for n in (1, 2))
+            detail = f"Sinhala POS, {steps} steps, both regimes"
+            yield Row(f"{learner}: a whole run over its training time", serial / training, detail=detail)
+            yield Row(
+                f"{learner}: a run with --jobs 2, against one process", serial / parallel, detail=detail
+            )
