@@ -71,12 +71,13 @@ def audit() -> Iterator[Row]:
             for dispute in find_disputes(corpus, make_tagger)
         ]
         k, hits = len(mistakes), list(map(bool, found))
+        early, total = len(set().union(*found[: 3 * k])), len(set().union(*found))
         yield Row(
             f"{name}: planted mistakes in the top {k} disputes ({k} spans, 2%, corrupted)",
             100 * fmean(hits[:k]),
             "%",
             detail=f"{sum(hits[:50])} of the top 50; the top {3 * k} hold "
-            f"{len(set().union(*found[: 3 * k]))} of them, and all {len(found):,} hold {len(set().union(*found))}",
+            f"{early} of them, and all {len(found):,} hold {total}",
         )
 
 
