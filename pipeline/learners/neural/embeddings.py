@@ -12,13 +12,14 @@ from torch import Tensor
 from pipeline.compiled import kernel
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, padded, spread, store, total
 from pipeline.corpus.sentence import columns_of
-from pipeline.features import Bag, KeyIndex, Templates, Words
+from pipeline.features import KeyIndex, Keys, Templates, Words
 from pipeline.learners.neural.batch import Batch
 from pipeline.learners.neural.layers import BiLSTM, uniform
 from pipeline.learners.neural.network import Embedding
 from pipeline.learners.storage import State
-from pipeline.learners.table import Table, add_bags, add_rows
+from pipeline.learners.table import Table, add_rows
 
+DAMPING = 1e-2  # added to AdaGrad's sums, so that a first small gradient makes a small step
 TEMPLATES = {
     "words": ["word"],
     "subwords": [
@@ -54,9 +55,6 @@ def _descend(
                     store(weights, (row, c), load(weights, (row, c)) + load(gradients, (t, c)) * size)
 
 
-DAMPING = 1e-2
-
-
 @dataclass
 class _Excerpt:
     """A copy of the rows that one lesson needs, so that its cost does not depend on the size of the table."""
@@ -87,22 +85,17 @@ class Hashed(Embedding):
         self.table = Table(megabytes)
         self.table.widen(width)
 
-    def read(self, words: Words) -> list[tuple[np.ndarray, np.ndarray]]:
-        reading = []
-        for keys, owners in self._bags(words):
-            sums = aligned_zeros(len(keys), padded(self.width))
-            add_bags(self.table.weights, self.table.index.find(keys), sums)
-            reading.append((sums[:, : self.width], owners))
-        return reading
+    def read(self, words: Words) -> np.ndarray:
+        return self.table.sums(self._keys(words))[:, : self.width]
 
     def study(self, words: Words, rng: np.random.Generator) -> _Excerpt:
         index = KeyIndex()
-        rows = np.hstack([index.add(keys).take(owners, axis=0) for keys, owners in self._bags(words)])
+        rows = np.hstack([keys.by_token(index.add) for keys in self._keys(words)])
         return _Excerpt(index.keys, rows, *self.table.fetch(index.keys))
 
-    def forward(self, reading: _Excerpt | list[tuple[np.ndarray, np.ndarray]], batch: Batch) -> Tensor:
-        if not isinstance(reading, _Excerpt):
-            return batch.tensor(np.add.reduce([sums[owners[batch.tokens]] for sums, owners in reading]))
+    def forward(self, reading: _Excerpt | np.ndarray, batch: Batch) -> Tensor:
+        if isinstance(reading, np.ndarray):
+            return batch.tensor(reading[batch.tokens])
         rows, sums = reading.rows.take(batch.tokens, axis=0), aligned_zeros(len(batch), padded(self.width))
         factors = batch.noise(self.dropout, *rows.shape)
         add_rows(
@@ -125,11 +118,11 @@ class Hashed(Embedding):
     def restore(self, state: State) -> None:
         self.table = Table.restored(state, self.width, self.table.max_megabytes)
 
-    def _bags(self, words: Words) -> list[Bag]:
-        bags = self.of_words.bags(words) if self.of_words else []
+    def _keys(self, words: Words) -> list[Keys]:
+        layers = [self.of_words.keys(words)] if self.of_words else []
         for i, templates in enumerate(self.of_columns):
-            bags += templates.bags(Words([columns_of(tokens)[i] for tokens in words.sentences]))
-        return bags
+            layers.append(templates.keys(Words([columns_of(tokens)[i] for tokens in words.sentences])))
+        return layers
 
 
 class Characters(Embedding):
