@@ -45,6 +45,11 @@ def _verdict(gap: Difference, ahead: str, behind: str) -> str:
     return f"{figures}, so {ahead if gap.estimate > 0 else behind} by more than chance in the test set"
 
 
+def _saved(spent: float, otherwise: float, less: str) -> str:
+    share = 1 - spent / otherwise
+    return "about the same" if abs(share) < 0.02 else f"{abs(share):.0%} {less if share > 0 else 'more'}"
+
+
 def _closeness(contest: Contest, metric: str) -> str:
     online, batch, gap = contest
     ours, theirs = (points(run.last("score")) for run in (online, batch))
@@ -64,8 +69,7 @@ def _batch_only(findings: Findings) -> list[str]:
 
 def _time_saved(contest: Contest, findings: Findings) -> str:
     online, batch, _ = contest
-    saved = 1 - online.total_seconds / batch.total_seconds
-    change = f"{saved:.0%} less" if saved > 0 else f"{-saved:.0%} more"
+    change = _saved(online.total_seconds, batch.total_seconds, "less")
     last = [seconds(run.last("train_seconds")) for run in (online, batch)]
     words = (
         f"{online.learner}: online took {seconds(online.total_seconds)} in all against "
@@ -156,8 +160,7 @@ def _saving(saving: Saving, metric: str) -> str:
     start = f"{goal}, random order needed {roughly(random_tokens)} labelled tokens"
     if active_tokens is None:
         return f"{start}, which active selection never reached."
-    saved = 1 - active_tokens / random_tokens
-    change = f"{saved:.0%} fewer" if saved >= 0 else f"{-saved:.0%} more"
+    change = _saved(active_tokens, random_tokens, "fewer")
     return f"{start}, and active selection {roughly(active_tokens)}: {change}."
 
 
