@@ -1,11 +1,12 @@
 """One step's work. A task holds all that it needs, so that it can run on a machine that shares no files."""
 
+import gc
 import os
 import platform
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -67,11 +68,7 @@ class Task:
         tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
         # Otherwise whichever run came first would pay for a frozen encoder's outputs, and the rest not.
         is_cached = hasattr(self.tagger, "fill_cache") and self.tagger.fill_cache([*tokens, *dev[0]])
-        start, cpu_start = time.perf_counter(), time.process_time()
-        self.tagger.learn_many(tokens, labels, dev=dev)
-        return {
-            "train_seconds": time.perf_counter() - start,
-            "cpu_seconds": time.process_time() - cpu_start,
+        return _timed(lambda: self.tagger.learn_many(tokens, labels, dev=dev)) | {
             "cached": is_cached,
             "update": self.tagger.history[-1],
             "before_learning": before and {"errors": before.errors, "tokens": before.tokens},
@@ -99,6 +96,16 @@ class Task:
 
     def _score(self, corpus: Corpus) -> Scores:
         return score(corpus.labels, self.tagger.predict_many(corpus.tokens), spans=self.has_spans)
+
+
+def _timed(train: Callable[[], None]) -> Record:
+    gc.freeze()  # a sweep of the corpus and libraries by the garbage collector can outlast a whole update
+    try:
+        start, cpu_start = time.perf_counter(), time.process_time()
+        train()
+        return {"train_seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu_start}
+    finally:
+        gc.unfreeze()
 
 
 def _headline(by_sentence: np.ndarray) -> float | None:
