@@ -63,14 +63,16 @@ class NeuralTagger(NetworkTagger):
 
     uses_columns: ClassVar[bool] = True
     marks_ends: ClassVar[bool] = True
+    variety: ClassVar[int] = 4
 
+    replay: float = 1.5
     embeddings: str | Sequence[str] = "words subwords"
     dimensions: int = 64
     embedding_rate: float = 0.2
     embedding_dropout: float | None = None
     max_megabytes: float = 256.0
     vectors: Path | None = None
-    encoder: str | None = None
+    encoder: str | Path | None = None
     encoder_layers: int | None = None
     fine_tune: bool = False
     encoder_rate: float = 5e-5
@@ -106,7 +108,7 @@ class NeuralTagger(NetworkTagger):
         """Encode these sentences ahead of their use. Return whether this tagger caches anything."""
         if not (self.encoder and self.cache_megabytes) or self.fine_tune:
             return False
-        frozen = FrozenTransformer(self.encoder, self.encoder_layers, self._device, self.cache_megabytes)
+        frozen = FrozenTransformer(str(self.encoder), self.encoder_layers, self._device, self.cache_megabytes)
         frozen.fill_cache([tokens for tokens in self._checked(sentences) if len(tokens)])
         return True
 
@@ -123,7 +125,7 @@ class NeuralTagger(NetworkTagger):
         if self.vectors:
             embeddings.append(PretrainedVectors(self.vectors))
         if self.encoder:
-            source = self.encoder, self.encoder_layers, self._device
+            source = str(self.encoder), self.encoder_layers, self._device
             embeddings.append(
                 TunedTransformer(*source, self.encoder_rate / self.rate)
                 if self.fine_tune
@@ -147,6 +149,10 @@ class NeuralTagger(NetworkTagger):
             return super()._fit(lesson)
         finally:
             torch.set_num_threads(threads)
+
+    def _temperature(self) -> float:
+        """A network is too sure of itself. These values give the lowest log loss on dev data."""
+        return 1.3 if self.labels.has_spans else 1.1
 
     def _batches(self, lesson: Lesson) -> list[np.ndarray]:
         lengths, sentences = np.diff(lesson.words.starts), lesson.epoch()

@@ -65,8 +65,19 @@ class Network(nn.Module):
     def read(self, words: Words) -> list[Any]:
         return [embedding.read(words) for embedding in self.embeddings]
 
+    def study(self, words: Words, rng: np.random.Generator) -> list[Any]:
+        return [embedding.study(words, rng) for embedding in self.embeddings]
+
+    def descend(self, readings: Sequence[Any], pace: float) -> None:
+        for embedding, reading in zip(self.embeddings, readings, strict=True):
+            embedding.descend(reading, pace)
+
+    def keep(self, readings: Sequence[Any]) -> None:
+        for embedding, reading in zip(self.embeddings, readings, strict=True):
+            embedding.keep(reading)
+
     def forward(self, readings: Sequence[Any], batch: Batch) -> Tensor:
-        """Return the (tokens, width) states that the decoder sees."""
+        """Return the (tokens, width) values that the decoder sees."""
         parts = [embed(reading, batch) for embed, reading in zip(self.embeddings, readings, strict=True)]
         states = batch.drop(torch.cat(parts, 1) if len(parts) > 1 else parts[0], self.dropout)
         return batch.drop(self.encoder(states, batch), self.dropout) if self.encoder else states

@@ -1,7 +1,9 @@
 """The neural learners: each is a decoder and some defaults."""
 
+import copy
 import dataclasses
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -74,6 +76,14 @@ class BiLSTMCRFTagger(NeuralTagger):
         other = self._linear.transition_weights() if self._linear and self.labels else None
         return own if own is None or other is None else self._blend(own, other)
 
+    def strongest_features(self, n: int = 5) -> dict[str, list[tuple[str, float]]]:
+        """These are the linear CRF's, named from the sentences that this tagger remembers."""
+        if not self._linear:
+            return {}
+        linear = copy.copy(self._linear)
+        linear.rehearsal = self.rehearsal
+        return linear.strongest_features(n)
+
     def _blend(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         assert self._linear
         return (1 - self.linear) * own + self.linear / self._linear._temperature() * other
@@ -106,7 +116,7 @@ class TransformerCRFTagger(BiLSTMCRFTagger):
 
     name: ClassVar[str] = "transformer-crf"
 
-    encoder: str | None = "FacebookAI/xlm-roberta-base"
+    encoder: str | Path | None = "FacebookAI/xlm-roberta-base"
     epochs: int = 8
     rate: float = 0.003
     embedding_rate: float = 0.05
@@ -121,6 +131,10 @@ class BiLSTMTagger(NeuralTagger):
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
         return CRF(self.network.width, self.states, rng, chained=False)
+
+    def _temperature(self) -> float:
+        """Keeping to legal spans counts the evidence for one again at each of its tokens."""
+        return 1.8 if self.labels.has_spans else super()._temperature()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -146,6 +160,9 @@ class Seq2SeqTagger(NeuralTagger):
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
         return TagWriter(self.network.width, self.hidden, self.states, rng, coupled=self.coupled_gates)
+
+    def _temperature(self) -> float:
+        return 1.0  # so that confidences agree with the probabilities that the search finds
 
     def _paths(self, words: Words, pins: Pins, lattice: Lattice | None = None) -> np.ndarray:
         return self._search(words, pins, self.beam)[0][:, 0]

@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -81,9 +81,8 @@ class NetworkTagger(RehearsingTagger):
         """Return the sentences of each step of one epoch."""
 
     def _adopt(self, labels: LabelSet) -> None:
-        if (
-            labels and not self.labels
-        ):  # first, so that an encoder that will not load leaves the tagger as it was
+        # The network comes first, so that an encoder that will not load leaves the tagger as it was.
+        if labels and not self.labels:
             self.network = self._network(self._rng().spawn(2)[0]).to(self._device)
         super()._adopt(labels)
 
@@ -93,33 +92,34 @@ class NetworkTagger(RehearsingTagger):
 
     @torch.enable_grad()
     def _fit(self, lesson: Lesson) -> None:
-        network, best, best_score = self.network, None, -math.inf
-        readings = [embedding.study(lesson.words, lesson.rng) for embedding in network.embeddings]
-        adam = network.optimiser()
+        network, best, best_score = self.network, self.network, -math.inf
+        dev = lesson.dev if self.best_epoch and lesson.dev and lesson.dev.sentences else None
+        readings, adam = network.study(lesson.words, lesson.rng), network.optimiser()
         for epoch in range(self.epochs):
-            batches, losses, paces, n_tokens = self._batches(lesson), [], [], 0
-            for i, sentences in enumerate(batches):
-                batch = Batch(lesson.words.starts, sentences, self._device, lesson.rng)
-                paces.append(SCHEDULES[self.schedule](epoch + (i + 0.5) / len(batches), self.epochs))
-                loss = network.decoder.loss(network(readings, batch), batch, lesson.gold[batch.tokens])
-                loss.backward()
-                for group in adam.param_groups:
-                    group["lr"] = self.rate * group["pace"] * paces[-1]
-                adam.step()
-                adam.zero_grad()
-                for embedding, reading in zip(network.embeddings, readings, strict=True):
-                    embedding.descend(reading, paces[-1])
-                losses.append(loss.item())
-                n_tokens += len(batch)
-            lesson.losses.append(sum(losses) / n_tokens)
-            lesson.rates.append(self.rate * sum(paces) / len(paces))
-            dev = lesson.dev if self.best_epoch and lesson.dev and lesson.dev.sentences else None
+            self._run_epoch(epoch, lesson, readings, adam)
             if dev or epoch == self.epochs - 1:
-                for embedding, reading in zip(network.embeddings, readings, strict=True):
-                    embedding.keep(reading)
+                network.keep(readings)
             if dev and (latest := self._score_on(dev)) >= best_score:
                 best, best_score = copy.deepcopy(network), latest
-        self.network, self._has_grown = best or network, False
+        self.network, self._has_grown = best, False
+
+    def _run_epoch(self, epoch: int, lesson: Lesson, readings: list[Any], adam: torch.optim.Adam) -> None:
+        network, batches, total, n_tokens = self.network, self._batches(lesson), 0.0, 0
+        times = epoch + (np.arange(len(batches)) + 0.5) / len(batches)
+        paces = [SCHEDULES[self.schedule](now, self.epochs) for now in times.tolist()]
+        for sentences, pace in zip(batches, paces, strict=True):
+            batch = Batch(lesson.words.starts, sentences, self._device, lesson.rng)
+            loss = network.decoder.loss(network(readings, batch), batch, lesson.gold[batch.tokens])
+            total, n_tokens = total + loss.item(), n_tokens + len(batch)
+            require(math.isfinite(total), "training has diverged: start again with lower rates")
+            loss.backward()
+            for group in adam.param_groups:
+                group["lr"] = self.rate * group["pace"] * pace
+            adam.step()
+            adam.zero_grad()
+            network.descend(readings, pace)
+        lesson.losses.append(total / n_tokens)
+        lesson.rates.append(self.rate * sum(paces) / len(paces))
 
     def _score_on(self, dev: Examples) -> float:
         return score(dev.labels, self.predict_many(dev.sentences)).headline
@@ -137,13 +137,10 @@ class NetworkTagger(RehearsingTagger):
         n, decoder = len(self.states), self.network.decoder
         emissions = np.empty((len(words), n), np.float32)
         for batch, encoded in self._encoded(words):
-            emissions[batch.tokens] = as_array(
-                decoder(encoded, batch, *(each[batch.tokens] for each in tags))
-            )
-        transitions = (
-            np.zeros((n, n)) if decoder.transitions is None else as_array(decoder.transitions).copy()
-        )
-        return Lattice(emissions, transitions, words.starts)
+            own = [each[batch.tokens] for each in tags]
+            emissions[batch.tokens] = as_array(decoder(encoded, batch, *own))
+        transitions = np.zeros((n, n)) if decoder.transitions is None else as_array(decoder.transitions)
+        return Lattice(emissions, transitions.copy(), words.starts)
 
     def transition_weights(self) -> np.ndarray | None:
         transitions = self.network.decoder.transitions if self.labels else None

@@ -48,7 +48,9 @@ def test_one_sight_of_each_sentence_is_enough_across_a_save(name, seed, tmp_path
 
 
 def test_a_long_run_of_something_else_does_not_erase_a_word():
-    tagger = taught("bilstm-crf", *[A] * 20, *[C] * 120, linear=0)
+    tagger = taught("bilstm-crf", *[A] * 50, *[C] * 500)
+    assert tagger.predict_many([A[0], C[0]]) == [A[1], C[1]]
+    tagger.linear = 0
     assert tagger.predict_many([A[0], C[0]]) == [A[1], C[1]]
 
 
@@ -174,6 +176,17 @@ def test_seq2seq_lists_each_sequence_once_with_its_probability():
 def test_a_narrow_beam_looks_ahead_to_a_pin():
     tagger = taught("seq2seq", A, beam=1)
     assert tagger.predict_one(A[0], pinned=[None, "I-LOC"]) == ["B-LOC", "I-LOC"]
+
+
+def test_the_linear_half_names_its_features():
+    assert any("zorvia" in name for name, _ in taught("bilstm-crf", A).strongest_features(50)["B-LOC"])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["embedding-crf", "bilstm"])
+def test_divergence_is_an_error_not_a_useless_model(name):
+    with pytest.raises(StreamtagError, match="diverged"):
+        taught(name, A, B, rate=1e38, embedding_rate=1e38)
 
 
 def test_it_learns_where_the_caller_has_turned_gradients_off():
