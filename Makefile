@@ -13,7 +13,7 @@ test: .venv/installed-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
-bench: .venv/installed-test
+bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
@@ -26,3 +26,7 @@ $(BIN)/python:
 .venv/installed-test: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@ .venv/installed
+
+.venv/installed-bench: .venv/installed-test
+	$(BIN)/pip install --quiet --editable '.[test,bench]'
+	touch $@

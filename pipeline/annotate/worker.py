@@ -130,7 +130,7 @@ def main(model: str, store: str, crashes: str) -> None:
     os.dup2(2, 1)  # whatever a library prints must stay out of the channel
 
     def publish(version: Version, tagger: Tagger) -> None:
-        state = tagger._state(for_tagging=True)
+        state = tagger.state(for_tagging=True)
         state["history"] = []  # long, and of no use for tagging
         pickle.dump((tuple(version), type(tagger), state), channel, protocol=5)
         channel.flush()

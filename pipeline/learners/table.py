@@ -1,7 +1,7 @@
 """Rows of label weights, or of counts, by feature key."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -116,19 +116,26 @@ class Table:
         self.usage[rows] = usage[used + 1]
 
     def dump(self, *, with_usage: bool = True) -> State:
+        """Most weights are zero, so the others are listed, with a bit for each cell to say which they are."""
         rows = slice(1, len(self) + 1)
-        state = {"keys": self.index.keys, "weights": self.weights[rows, : self.n_labels]}
+        present = self.weights[rows] != 0
+        weights = self.weights[rows].take(np.flatnonzero(present))
+        state = {"keys": self.index.keys, "present": np.packbits(present, axis=1), "weights": weights}
         return state | ({"usage": self.usage[rows]} if with_usage else {})
 
     @classmethod
     def restored(cls, state: State, n_labels: int, max_megabytes: float) -> Self:
         table = cls(max_megabytes)
         table.index, table.n_labels = KeyIndex(state["keys"]), n_labels
-        if state["weights"].shape != (len(table), n_labels):
+        if state["present"].shape != (len(table), padded(n_labels) // 8):
             raise ValueError("the weights do not fit the features and labels")
         table._resize(len(table) + 1)
-        table.weights[1:, :n_labels], table.usage[1:] = state["weights"], state.get("usage", 0)
+        cells = np.flatnonzero(np.unpackbits(state["present"]).view(bool))
+        table.weights[1:].reshape(-1)[cells], table.usage[1:] = state["weights"], state.get("usage", 0)
         return table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restored, (self.dump(), self.n_labels, self.max_megabytes)
 
     def _make_room(self, n_rows: int) -> None:
         if len(self) + n_rows <= self.max_rows:

@@ -158,11 +158,11 @@ class Tagger(Decoder):
 
     def save(self, path: AnyPath) -> None:
         """Replace the file in one step. A new one is private, because it may hold training sentences."""
-        write_state(path, self._state(for_tagging=self.exported), private=not self.exported)
+        write_state(path, self.state(for_tagging=self.exported), private=not self.exported)
 
     def export(self, path: AnyPath) -> None:
         """Write a copy to hand on: it tags the same, holds no training sentences and cannot learn."""
-        write_state(path, self._state(for_tagging=True), private=False)
+        write_state(path, self.state(for_tagging=True), private=False)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -170,7 +170,7 @@ class Tagger(Decoder):
         tagger._resume(state)
         return tagger
 
-    def _state(self, *, for_tagging: bool) -> State:
+    def state(self, *, for_tagging: bool) -> State:
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         state = {
             "learner": self.name,
@@ -271,8 +271,8 @@ class RehearsingTagger(Tagger):
             self.rehearsal.add(new, self.columns, rng)
         return lesson
 
-    def _state(self, *, for_tagging: bool) -> State:
-        return super()._state(for_tagging=for_tagging) | (
+    def state(self, *, for_tagging: bool) -> State:
+        return super().state(for_tagging=for_tagging) | (
             {} if for_tagging else {"rehearsal": self.rehearsal.dump()}
         )
 

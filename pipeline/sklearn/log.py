@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.learners.labels import Labelling
-from pipeline.learners.linear.lbfgs import Iterate
 from pipeline.scoring import score
+from pipeline.sklearn.owlqn import Iterate
 
 _SHOWN = {"time": ".2f", "loss": ".2f", "active_features": "d", "avg_f1": ".3f", "item_accuracy_float": ".3f"}
 

@@ -118,13 +118,11 @@ class Model:
     def weights_state(self) -> State:
         """Return all but the remembered sentences."""
         state = self.table.dump()
-        weights, names = state.pop("weights"), list(map(self.names.get, state["keys"].tolist()))
+        names = list(map(self.names.get, state["keys"].tolist()))
         return state | {
             "format_version": FORMAT_VERSION,
             "labels": self.labels.names,
             "names": names,
-            "cells": np.flatnonzero(weights),
-            "values": weights[weights != 0],
             "n_updates": self.n_updates,
             "temperature": self.temperature,
         }
@@ -138,9 +136,7 @@ class Model:
         )
         self.labels = LabelSet(state["labels"], "plain")
         self.n_updates, self.temperature = state["n_updates"], state["temperature"]
-        weights = np.zeros((len(state["keys"]), len(self.labels)), np.float32)
-        weights.put(state["cells"], state["values"])
-        self.table = Table.restored(state | {"weights": weights}, len(self.labels), 1)
+        self.table = Table.restored(state, len(self.labels), 1)
         names = zip(state["keys"].tolist(), state["names"], strict=True)
         self.names = {key: name for key, name in names if name is not None}
         self.rehearsal = Rehearsal(0, state["rehearsal"])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.errors import require
-from pipeline.learners.linear.lbfgs import Search
+from pipeline.sklearn.owlqn import Search
 
 _TRAINERS = {
     "l2sgd": [f"calibration_{name}" for name in ("eta", "rate", "samples", "candidates", "max_trials")],

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pipeline.learners.linear.lbfgs import Iterate, iterates
 from pipeline.learners.linear.problem import Features, Problem
 from pipeline.learners.linear.solvers import curvature_of, descend, gold_counts, likelihood
+from pipeline.sklearn.owlqn import Iterate, iterates
 from pipeline.sklearn.settings import Settings
 
 WARM_EPOCHS = 3

@@ -35,7 +35,7 @@ class Rig(TestClient):
         super().__init__(create_app(self.live, token, max_bytes), base_url="http://127.0.0.1:9090")
 
     def _publish(self, version, tagger):
-        self.live.served = Served(version, tagger.from_state(tagger._state(for_tagging=True)))
+        self.live.served = Served(version, tagger.from_state(tagger.state(for_tagging=True)))
 
     def settle(self):
         while self.worker.step():

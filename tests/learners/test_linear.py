@@ -1,5 +1,6 @@
 """The linear taggers: their training kernel, their options, and the ways in which other taggers fail users."""
 
+import copy
 import multiprocessing
 import random
 import subprocess
@@ -83,15 +84,17 @@ def test_learning_goes_on_after_a_reload_with_new_labels(options, tmp_path):
 
 def test_two_hundred_new_labels_leave_old_weights_and_optimiser_state():
     tagger = taught((["alpha"], ["OLD"]), (["beta"], ["OLDER"]), replay=0)
-    before = {name: array.copy() for name, array in tagger.table.dump().items()}
+    before = copy.deepcopy(tagger.table)
     words = [chr(0x4E00 + i) for i in range(200)]
     tagger.learn_many([[word] for word in words], [[f"T{i}"] for i in range(200)])
     assert tagger.predict_many([[word] for word in words]) == [[f"T{i}"] for i in range(200)]
-    rows = tagger.table.index.find(before["keys"])
-    untouched = tagger.table.usage[rows] == before["usage"]
+    rows = tagger.table.index.find(before.index.keys)
+    untouched = tagger.table.usage[rows] == before.usage[1:]
     assert untouched.sum() > 10
-    assert (tagger.table.usage[rows] >= before["usage"]).all()
-    np.testing.assert_array_equal(tagger.table.weights[rows, :2][untouched], before["weights"][untouched])
+    assert (tagger.table.usage[rows] >= before.usage[1:]).all()
+    np.testing.assert_array_equal(
+        tagger.table.weights[rows, :2][untouched], before.weights[1:, :2][untouched]
+    )
 
 
 def test_an_old_label_survives_a_long_run_of_another():

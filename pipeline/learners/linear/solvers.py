@@ -1,13 +1,13 @@
 """The two ways to fit a linear model: stochastic gradient steps, and L-BFGS."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pipeline.compiled import kernel
 from pipeline.compiled.lanes import aligned_zeros
 from pipeline.lattice import UNKNOWN
 from pipeline.learners.linear.epoch import Buffers, Model, Pace, run_epoch
-from pipeline.learners.linear.lbfgs import Objective, Search, iterates
 from pipeline.learners.linear.problem import Problem
 from pipeline.learners.table import NO_VALUES
 
@@ -15,6 +15,9 @@ DAMPING = 4.0
 TOLERANCE = 1e-2
 BURN_IN = 0.3  # the share of epochs that the average leaves out
 VARIANCE = 0.05  # a typical p(1 - p) of a label
+
+
+Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 def buffers_for(problem: Problem) -> Buffers:
@@ -41,10 +44,12 @@ def descend(
     rate: float,
     *,
     best_path_only: bool = False,
+    least_weight: float = 0.0,
 ) -> list[float]:
     """Run an AdaGrad epoch over each of `orders`, and return the losses per token.
 
     The weights end as their average over this call alone: an average over all updates lags behind the data.
+    Those smaller than `least_weight` become zero.
     """
     model, buffers = Model(weights, usage, aligned_zeros(*weights.shape)), buffers_for(problem)
     lengths = np.diff(problem.starts)
@@ -55,8 +60,15 @@ def descend(
         run_epoch(order, problem, model, pace, buffers, losses)
         clock += len(order) if counts else 0
         curve.append(losses[order].sum() / lengths[order].sum())
-    weights -= np.multiply(model.ledger, 1 / clock, out=model.ledger)
+    _settle(weights.reshape(-1), model.ledger.reshape(-1), np.float32(1 / clock), np.float32(least_weight))
     return curve
+
+
+@kernel
+def _settle(weights: np.ndarray, ledger: np.ndarray, share: float, least_weight: float) -> None:
+    for i in range(len(weights)):
+        average = weights[i] - ledger[i] * share
+        weights[i] = average if abs(average) >= least_weight else np.float32(0)
 
 
 def minimise(
@@ -68,13 +80,28 @@ def minimise(
     max_iterations: int,
 ) -> list[float]:
     """Run L-BFGS from the weights given, penalising the distance from them. Return the objective per token."""
+    from scipy.optimize import minimize
+
     free, n_tokens = _free_weights(problem, weights), np.diff(problem.starts)[sentences].sum()
-    start, change, curve = weights.take(free), np.zeros(len(free), np.float32), []
+    start, curve = weights.take(free), []
     loss = likelihood(problem, weights, np.sort(sentences), free, start)
-    search = Search(max_iterations, delta=1e-3, period=5)
-    for iterate in iterates(loss, change, 0.0, float(l2), curvature_of(problem, weights, free), search):
-        change = iterate.x
-        curve.append(iterate.value / n_tokens)
+    # Features range from the once seen to the ever present, and searching in units to suit each saves iterations.
+    unit = (curvature_of(problem, weights, free) + 2 * l2) ** -0.5
+
+    def objective(position: np.ndarray) -> tuple[float, np.ndarray]:
+        change = unit * position
+        value, gradient = loss(change)
+        return value + l2 * np.square(change).sum(), unit * (gradient + 2 * l2 * change)
+
+    result = minimize(
+        objective,
+        np.zeros(len(free)),
+        jac=True,
+        method="L-BFGS-B",
+        callback=lambda intermediate_result: curve.append(intermediate_result.fun / n_tokens),
+        options={"maxiter": max_iterations, "maxcor": 6, "ftol": 1e-4},
+    )
+    change = (unit * result.x).astype(np.float32)
     weights.put(free, start + change)
     np.add.at(usage, free // weights.shape[1], np.abs(change))
     return curve

@@ -21,6 +21,9 @@ from pipeline.learners.table import Table
 from pipeline.learners.tagger import RehearsingTagger
 
 MAX_SECOND_ORDER_STATES = 100
+NEGLIGIBLE = (
+    0.025  # of the rate. Four weights in five are smaller; dropping them costs no score and shrinks the file
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -74,7 +77,9 @@ class LinearTagger(RehearsingTagger):
         remembered = self.rehearsal.draw(len(self.rehearsal), np.random.default_rng(0)).sentences
         if not remembered:
             return {}
-        weights = self.states.by_label(self.table.dump()["weights"], np.maximum)
+        weights = self.states.by_label(
+            self.table.weights[1 : len(self.table) + 1, : len(self.states)], np.maximum
+        )
         n_candidates = min(len(weights), 4 * n + 3 * len(self.states))  # some will have no name
         candidates = np.argpartition(-weights, n_candidates - 1, axis=0)[:n_candidates].T
         names = self._featuriser.names(Words(remembered), self.table.index.keys[candidates.reshape(-1)])
@@ -104,7 +109,13 @@ class LinearTagger(RehearsingTagger):
     def _solve(self, problem: Problem, weights: np.ndarray, usage: np.ndarray, lesson: Lesson) -> None:
         orders = [lesson.epoch() for _ in range(self.epochs)]
         lesson.losses = descend(
-            problem, weights, usage, orders, self.rate, best_path_only=self.best_path_only
+            problem,
+            weights,
+            usage,
+            orders,
+            self.rate,
+            best_path_only=self.best_path_only,
+            least_weight=self.rate * NEGLIGIBLE,
         )
         lesson.rates = [self.rate] * self.epochs
 

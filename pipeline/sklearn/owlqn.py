@@ -1,12 +1,13 @@
-"""L-BFGS, in the orthant-wise form (OWL-QN) that also takes an L1 penalty."""
+"""L-BFGS, in the orthant-wise form (OWL-QN) that also takes an L1 penalty, as scipy's does not."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
+from pipeline.learners.linear.solvers import Objective
+
 Penalty = np.ndarray | float  # for each weight, or for all
 
 SUFFICIENT_DECREASE = 1e-4
