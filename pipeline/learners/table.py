@@ -141,11 +141,11 @@ class Table:
         if len(self) + n_rows <= self.max_rows:
             return
         n_kept = min(self.max_rows - n_rows, 3 * self.max_rows // 4)
-        kept = np.sort(np.argsort(-self.usage[1 : len(self) + 1], kind="stable")[:n_kept]) + 1
-        self.index = KeyIndex(self.index.keys[kept - 1])
-        for array in (self.weights, self.usage):
-            array[1 : len(kept) + 1] = array[kept]
-            array[len(kept) + 1 :] = 0
+        kept = np.sort(np.argpartition(-self.usage[1 : len(self) + 1], n_kept)[:n_kept]) + 1
+        self.index = KeyIndex(self.index.keys[kept - 1], room=self.max_rows)
+        _copy_rows(self.weights, kept, self.weights, np.arange(1, n_kept + 1))  # in place: rows only move up
+        self.usage[1 : n_kept + 1] = self.usage[kept]
+        self.weights[n_kept + 1 :] = self.usage[n_kept + 1 :] = 0
 
     def _resize(self, n_rows: int) -> None:
         weights, usage = self.weights[:n_rows], self.usage[:n_rows]
