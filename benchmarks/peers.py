@@ -1,4 +1,4 @@
-"""`crf` beside the taggers that people pick for online updates: Vowpal Wabbit and spaCy (the `bench` extra)."""
+"""`crf` beside the usual picks for online updates: Vowpal Wabbit and spaCy (the `bench` extra)."""
 
 import statistics
 import tempfile

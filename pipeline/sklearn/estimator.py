@@ -43,11 +43,11 @@ class CRF(BaseEstimator):
     verbose
         Prints a line for each iteration.
     margin
-        The head start that every wrong label gets in training. 0 gives exactly CRFsuite's objective.
+        The head start that every wrong label gets in training; by default 1.5. 0 gives CRFsuite's objective.
     memory
-        The most tokens to remember, for `partial_fit` to rehearse.
+        The most tokens to remember, for `partial_fit` to rehearse; by default 50,000.
     max_megabytes
-        The most memory for weights. Past it, the least used attributes are dropped.
+        The most memory for weights; by default 2,048. Past it, the least used attributes are dropped.
 
     Examples
     --------
@@ -86,9 +86,9 @@ class CRF(BaseEstimator):
     keep_tempfiles: bool = False
     trainer_cls: type | None = None
     _: KW_ONLY
-    margin: float = 1.5
-    memory: int = 50_000
-    max_megabytes: float = 2048.0
+    margin: float | None = None
+    memory: int | None = None
+    max_megabytes: float | None = None
 
     def fit(
         self, X: Sequences, y: Sequences, X_dev: Sequences | None = None, y_dev: Sequences | None = None

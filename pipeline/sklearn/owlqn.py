@@ -51,7 +51,7 @@ def iterates(
     while len(values) <= search.max_iterations:
         # At zero |x| has a corner, and the slope is that of whichever side leads down, if either does.
         slope = gradient + l1 * np.sign(x) - (x == 0) * np.clip(gradient, -l1, l1) if has_l1 else gradient
-        if np.linalg.norm(slope) <= search.epsilon * max(np.linalg.norm(x), 1):
+        if np.linalg.norm(slope) <= search.epsilon * max(float(np.linalg.norm(x)), 1):
             return
         direction = _direction(slope, inverse, memories)
         if has_l1:

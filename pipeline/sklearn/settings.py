@@ -25,9 +25,11 @@ _COUNTS = ("max_iterations", "period", "num_memories", "max_linesearch")
 
 
 class Settings(NamedTuple):
-    margin: float
-    memory: int
-    max_megabytes: float
+    """An argument of None stands for its default here."""
+
+    margin: float = 1.5
+    memory: int = 50_000
+    max_megabytes: float = 2048.0
     min_freq: float = 0.0
     all_possible_states: bool = False
     all_possible_transitions: bool = False
@@ -47,7 +49,7 @@ def settings_of(arguments: Mapping[str, Any]) -> Settings:
         {name: _number(name, given[name]) for name in fields if name in given}
         for fields in (Settings._fields, Search._fields)
     )
-    settings = Settings(**{name: _number(name, arguments[name]) for name in Settings._fields[:3]} | own)
+    settings = Settings(**own)
     return settings._replace(search=settings.search._replace(**search))
 
 

@@ -42,10 +42,10 @@ def train(
 
 def _scaled(features: Features, n_rows: int) -> tuple[Features, np.ndarray]:
     scales, large = np.ones(n_rows, np.float32), np.flatnonzero(np.abs(features.values) > 1)
+    if not len(large):
+        return features, scales
     np.maximum.at(scales, features.rows[large], np.abs(features.values[large]))
-    return features._replace(values=features.values / scales[features.rows]) if len(
-        large
-    ) else features, scales
+    return features._replace(values=features.values / scales[features.rows]), scales
 
 
 def _free_weights(problem: Problem, weights: np.ndarray, settings: Settings) -> np.ndarray:

@@ -126,7 +126,7 @@ def test_refusals_name_the_argument(train, name):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"c1": -1}, {"c2": "1"}, {"c2": float("nan")}, {"period": 0}, {"margin": None}]
+    "arguments", [{"c1": -1}, {"c2": "1"}, {"c2": float("nan")}, {"period": 0}, {"margin": -1}]
 )
 def test_bad_values_are_refused(train, arguments):
     with pytest.raises(StreamtagError, match=f"{next(iter(arguments))} must be a number"):
