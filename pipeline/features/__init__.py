@@ -2,7 +2,7 @@
 
 from pipeline.features.hashing import join_keys, key_of
 from pipeline.features.index import KeyIndex
-from pipeline.features.templates import Bag, Keys, Templates
+from pipeline.features.templates import Keys, Templates
 from pipeline.features.words import ATTRIBUTES, Words
 
-__all__ = ["ATTRIBUTES", "Bag", "KeyIndex", "Keys", "Templates", "Words", "join_keys", "key_of"]
+__all__ = ["ATTRIBUTES", "KeyIndex", "Keys", "Templates", "Words", "join_keys", "key_of"]

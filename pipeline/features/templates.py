@@ -118,14 +118,3 @@ class Templates:
         return np.array(parts, np.uint64).reshape(-1, 3), np.array(
             [self._salts[name] for name in templates], np.uint64
         )
-
-    def bags(self, words: Words) -> list[tuple[np.ndarray, np.ndarray]]:  # TEMPORARY
-        k = self.keys(words)
-        return [
-            (np.ascontiguousarray(k.of_types[:, a:b]), k.neighbours[:, i])
-            for i, (a, b) in enumerate(pairwise(k.bounds))
-            if b > a
-        ]
-
-
-Bag = tuple[np.ndarray, np.ndarray]  # TEMPORARY

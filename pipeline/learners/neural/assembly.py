@@ -65,7 +65,6 @@ class NeuralTagger(NetworkTagger):
     marks_ends: ClassVar[bool] = True
     variety: ClassVar[int] = 4
 
-    replay: float = 1.5
     embeddings: str | Sequence[str] = "words subwords"
     dimensions: int = 64
     embedding_rate: float = 0.2
@@ -103,6 +102,9 @@ class NeuralTagger(NetworkTagger):
         self.vectors = self.vectors and locate(self.vectors)
         if self.encoder and Path(self.encoder).is_dir():
             self.encoder = str(Path(self.encoder).absolute())
+        elif self.encoder:
+            is_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", str(self.encoder))
+            require(is_name, f"the encoder {self.encoder} is neither a folder nor a name on the hub")
 
     def fill_cache(self, sentences: Iterable[Sequence[str]]) -> bool:
         """Encode these sentences ahead of their use. Return whether this tagger caches anything."""

@@ -41,6 +41,7 @@ class BiLSTMCRFTagger(NeuralTagger):
     name: ClassVar[str] = "bilstm-crf"
 
     linear: float = 0.5
+    replay: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -108,6 +109,7 @@ class EmbeddingCRFTagger(BiLSTMCRFTagger):
 
     hidden: int = 0
     linear: float = 0.0
+    replay: float = 2.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -224,6 +224,7 @@ def test_weights_of_the_wrong_shape_are_refused(tmp_path):
         ("hidden", -1),
         ("fine_tune", True),
         ("vectors", "absent.vec"),
+        ("encoder", "./absent"),
     ],
 )
 def test_a_bad_option_is_named_before_any_training(option, value):
