@@ -100,7 +100,9 @@ class CRF(BaseEstimator):
         self, X: Sequences, y: Sequences, X_dev: Sequences | None = None, y_dev: Sequences | None = None
     ) -> Self:
         """Continue learning, from these sentences and some remembered ones. New labels are welcome."""
-        return self._learn(self._model or Model(), X, y, X_dev, y_dev)
+        self._learn(self._model or Model(), X, y, X_dev, y_dev)
+        self._fitted().is_online = True
+        return self
 
     def forget(self) -> Self:
         """Drop the remembered sentences, as you should before handing a pickle on. The weights stay."""

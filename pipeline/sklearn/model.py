@@ -47,6 +47,7 @@ class Model:
         self.labels, self.table, self.rehearsal = LabelSet(), Table(1), Rehearsal(0)
         self.names: dict[int, str] = {}  # by key, for every attribute in the table
         self.n_updates, self.temperature = 0, 1.0
+        self.is_online = False  # whether partial_fit has been used
 
     def learn(
         self,
@@ -128,7 +129,9 @@ class Model:
         }
 
     def __getstate__(self) -> State:
-        return self.weights_state() | {"rehearsal": list(map(tuple, self.rehearsal.dump()))}
+        """Whoever only calls `fit` expects a pickle that is as safe to hand on as CRFsuite's."""
+        remembered = list(map(tuple, self.rehearsal.dump())) if self.is_online else []
+        return self.weights_state() | {"rehearsal": remembered, "is_online": self.is_online}
 
     def __setstate__(self, state: State) -> None:
         require(
@@ -139,7 +142,7 @@ class Model:
         self.table = Table.restored(state, len(self.labels), 1)
         names = zip(state["keys"].tolist(), state["names"], strict=True)
         self.names = {key: name for key, name in names if name is not None}
-        self.rehearsal = Rehearsal(0, state["rehearsal"])
+        self.rehearsal, self.is_online = Rehearsal(0, state["rehearsal"]), state["is_online"]
 
     @cached_property
     def _chain_rows(self) -> np.ndarray:

@@ -184,7 +184,7 @@ def test_tokens_without_features_and_unknown_labels():
 @pytest.mark.parametrize("arguments", [{}, TUTORIAL])
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda crf: pickle.loads(pickle.dumps(crf))])
 def test_a_copy_goes_on_learning_new_labels_exactly_as_the_original(arguments, duplicate):
-    straight, resumed = CRF(**arguments).fit(*A), CRF(**arguments).fit(*A)
+    straight, resumed = CRF(**arguments).partial_fit(*A), CRF(**arguments).partial_fit(*A)
     for batch in (B, ([], []), C):
         assert straight.state_features_  # read between updates, which must leave nothing stale
         straight, resumed = straight.partial_fit(*batch), duplicate(resumed).partial_fit(*batch)
@@ -215,7 +215,14 @@ def test_rehearsal_is_what_keeps_an_old_task(invented, train, test):
     assert kept.score(*test) > max(bare.score(*test) + 0.05, before - 0.2)
 
 
-def test_forget_leaves_only_the_weights(crf, test):
+def test_a_pickle_after_fit_holds_no_sentences_and_can_still_learn(crf):
+    assert len(pickle.dumps(crf)) < crf.size_ + 4000
+    resumed = pickle.loads(pickle.dumps(CRF().fit(*A))).partial_fit(*B)
+    assert resumed.predict(A[0] + B[0]).tolist() == A[1] + B[1]
+
+
+def test_forget_leaves_only_the_weights(train, test):
+    crf = CRF().partial_fit(*train)
     shipped = copy.deepcopy(crf)
     shipped.tagger_.set([{"word": "a secret"}])
     content = pickle.dumps(shipped.forget())
