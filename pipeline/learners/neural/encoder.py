@@ -33,7 +33,7 @@ class Encoder:
             n_layers = config.num_hidden_layers
             require(not config.is_encoder_decoder, "it has a decoder too; choose one like BERT")
             require((depth or 0) <= n_layers, f"it has only {n_layers} layers")
-            self.depth = config.num_hidden_layers = depth or -(-2 * n_layers // 3)
+            config.num_hidden_layers = depth or -(-2 * n_layers // 3)
             self.tokeniser = library.AutoTokenizer.from_pretrained(
                 name, trust_remote_code=False, add_prefix_space=True
             )
