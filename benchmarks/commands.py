@@ -39,9 +39,7 @@ def each_command(folder: Path) -> Iterator[Row]:
         streamtag(command, folder / "warm", files["one sentence"])
     for size, file in files.items():
         ours, peer = file.with_suffix(".model"), file.with_suffix(".crfsuite")
-        yield versus(
-            f"learn, {size}", streamtag("learn", ours, file), process_cost([SCRIPT, "learn", peer, file])
-        )
+        yield versus(f"learn, {size}", streamtag("learn", ours, file), process_cost([SCRIPT, "learn", peer, file]))
     ours, peer = folder / "1.model", folder / "1.crfsuite"
     for command in ("tag", "evaluate", "score"):
         for size, file in files.items():
@@ -57,9 +55,7 @@ def tagging(folder: Path, model: Path) -> Iterator[Row]:
     small = streamtag("tag", model, write_copies(folder, 0), repeats=5)
     numba = process_cost(["-c", "import numba"], 5)
     detail = f"{small.seconds:.2f} s against {numba.seconds:.2f} s"
-    yield Row(
-        "tag, one sentence: time over `import numba`", small.seconds / numba.seconds, at_most=3, detail=detail
-    )
+    yield Row("tag, one sentence: time over `import numba`", small.seconds / numba.seconds, at_most=3, detail=detail)
 
     medium, large = write_copies(folder, 10), write_copies(folder, LARGE)
     tagger, tokens = load(model), read_corpus(medium, labelled=False).tokens
@@ -68,15 +64,11 @@ def tagging(folder: Path, model: Path) -> Iterator[Row]:
     one, two = (streamtag("tag", model, large, "--threads", threads) for threads in (1, 2))
     n_tokens = sum(map(len, tokens)) * LARGE / 10
     detail = f"{n_tokens / 1e6:.1f}M tokens in {one.seconds:.2f} s against {in_python:.2f} s"
-    yield Row(
-        "tag, a large file: speed over `predict_many`", in_python / one.seconds, at_least=0.5, detail=detail
-    )
+    yield Row("tag, a large file: speed over `predict_many`", in_python / one.seconds, at_least=0.5, detail=detail)
     yield Row("tag, a large file: two threads over one", one.seconds / two.seconds)
     tenth = streamtag("tag", model, medium).peak_megabytes
     detail = f"{one.peak_megabytes:.0f} MB against {tenth:.0f} MB"
-    yield Row(
-        "tag, a large file: memory over a tenth of it", one.peak_megabytes / tenth, at_most=1.1, detail=detail
-    )
+    yield Row("tag, a large file: memory over a tenth of it", one.peak_megabytes / tenth, at_most=1.1, detail=detail)
 
 
 def measure() -> Iterator[Row]:

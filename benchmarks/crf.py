@@ -14,12 +14,8 @@ def against_crfsuite() -> Iterator[Row]:
         own, lbfgs, fastest = ours(corpus), crfsuite(corpus), crfsuite(corpus, "pa")
         yield gain(f"{corpus}: score over L-BFGS", own.points, lbfgs.points)
         yield speed_up(f"{corpus}: training, over L-BFGS", own.train_seconds, lbfgs.train_seconds, 25)
-        yield speed_up(
-            f"{corpus}: training, over passive-aggressive", own.train_seconds, fastest.train_seconds, 5
-        )
-        yield speed_up(
-            f"{corpus}: tagging", own.tag_seconds, lbfgs.tag_seconds, 20 if "ner" in corpus else 10
-        )
+        yield speed_up(f"{corpus}: training, over passive-aggressive", own.train_seconds, fastest.train_seconds, 5)
+        yield speed_up(f"{corpus}: tagging", own.tag_seconds, lbfgs.tag_seconds, 20 if "ner" in corpus else 10)
     means = (statistics.mean(run(corpus).points for corpus in SPLITS) for run in (ours, crfsuite))
     yield gain("mean score over L-BFGS", *means, at_least=1.5)
 
@@ -34,14 +30,10 @@ def online_against_batch(steps: int) -> Iterator[Row]:
         yield gain(f"{corpus}: online over batch, {steps} steps", online, ours(corpus).points, -1)
         if steps == 32:
             # The first quarter has little to rehearse, so the second stands for "early".
-            early, late = (
-                statistics.median(s / n for run in runs for s, n in run[q : q + 8]) for q in (8, 24)
-            )
+            early, late = (statistics.median(s / n for run in runs for s, n in run[q : q + 8]) for q in (8, 24))
             yield Row(f"{corpus}: a late step's time over an early one's", late / early, at_most=1.25)
             last = statistics.median(run[-1][0] for run in runs)
-            yield speed_up(
-                f"{corpus}: step 32, over retraining CRFsuite", last, crfsuite(corpus).train_seconds, 200
-            )
+            yield speed_up(f"{corpus}: step 32, over retraining CRFsuite", last, crfsuite(corpus).train_seconds, 200)
     yield Row(f"mean of online over batch, {steps} steps", statistics.mean(gaps), "points", -0.3)
 
 
@@ -57,9 +49,7 @@ def forgetting() -> Iterator[Row]:
         for start in range(0, n, 250):
             batch = slice(start, min(start + 250, n))
             tagger.learn_many(other.tokens[batch], other.labels[batch])
-        yield gain(
-            f"{first}: score kept after as many sentences of {second}", points(tagger, first), before, -2
-        )
+        yield gain(f"{first}: score kept after as many sentences of {second}", points(tagger, first), before, -2)
 
 
 def threads() -> Iterator[Row]:
@@ -73,11 +63,5 @@ def threads() -> Iterator[Row]:
 
 
 def measure() -> Iterator[Row]:
-    for part in (
-        against_crfsuite(),
-        online_against_batch(4),
-        online_against_batch(32),
-        forgetting(),
-        threads(),
-    ):
+    for part in (against_crfsuite(), online_against_batch(4), online_against_batch(32), forgetting(), threads()):
         yield from part

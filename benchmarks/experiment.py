@@ -15,9 +15,7 @@ STEPS = {"crf": 16, "bilstm-crf": 4}
 
 def _run(folder: Path, name: str, jobs: int = 1, **settings: object) -> tuple[float, float]:
     """Return the seconds that the whole command takes, and those of them that it logs as training."""
-    data = {
-        part: str(CORPORA / "splits" / "sinhala-pos" / f"{part}.conll") for part in ("train", "dev", "test")
-    }
+    data = {part: str(CORPORA / "splits" / "sinhala-pos" / f"{part}.conll") for part in ("train", "dev", "test")}
     path, out = folder / f"{name}.yaml", folder / name
     path.write_text(yaml.safe_dump({"data": data, **settings}), "utf-8")
     cost = process_cost(["-m", "pipeline.run", path, "--out", out, "--jobs", jobs])
@@ -34,6 +32,4 @@ def measure() -> Iterator[Row]:
             (serial, training), (parallel, _) = (_run(folder, f"{learner}-{n}", n, **grid) for n in (1, 2))
             detail = f"Sinhala POS, {steps} steps, both regimes"
             yield Row(f"{learner}: a whole run over its training time", serial / training, detail=detail)
-            yield Row(
-                f"{learner}: a run with --jobs 2, against one process", serial / parallel, detail=detail
-            )
+            yield Row(f"{learner}: a run with --jobs 2, against one process", serial / parallel, detail=detail)

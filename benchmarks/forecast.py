@@ -20,11 +20,7 @@ from pipeline.forecast.curves import Beliefs
 
 ORDERS = {"crf": 3, "perceptron": 1, "hmm": 2}
 # The sizes shown, in 64ths of the data.
-VIEWS = {
-    "a quarter": PARTS[:9],
-    "a quarter, in 4 steps": (4, 8, 12, 16),
-    "a half": PARTS[:11],
-}
+VIEWS = {"a quarter": PARTS[:9], "a quarter, in 4 steps": (4, 8, 12, 16), "a half": PARTS[:11]}
 OWN_CURVE = "a quarter, as a corpus"
 # The values tried for each constant. The search starts from the first of each, which is a plain guess.
 CHOICES = {
@@ -67,9 +63,7 @@ def cases_of(name: str) -> Iterator[Case]:
             curve = whole_curve(name, learner, order)
             for view, parts in VIEWS.items():
                 shown = [PARTS.index(part) for part in parts]
-                yield Case(
-                    view, Points([curve.sizes[i] for i in shown], [curve.scores[i] for i in shown]), curve
-                )
+                yield Case(view, Points([curve.sizes[i] for i in shown], [curve.scores[i] for i in shown]), curve)
             if (learner, order) == ("crf", 0):
                 train = in_order(name, order)
                 yield Case(OWN_CURVE, measure_curve(Corpus(train[: len(train) // 4], train.scheme)), curve)
@@ -132,18 +126,9 @@ def _rows(view: str, forecasts: Sequence[Forecast]) -> Iterator[Row]:
         "score": ([f.score_at.low <= f.target <= f.score_at.high for f in forecasts], f"{width:.1f} points"),
         "size": ([low <= size <= high for low, size, high in sizes], f"a factor of {stretch:.1f}"),
     }
-    yield Row(
-        f"{view}: error of the score", error, "points", at_most=target(1.2), detail=f"{len(forecasts)} curves"
-    )
-    yield Row(
-        f"{view}: over the log fit's",
-        error / log_error,
-        at_most=target(0.5),
-        detail=f"{log_error:.1f} points",
-    )
+    yield Row(f"{view}: error of the score", error, "points", at_most=target(1.2), detail=f"{len(forecasts)} curves")
+    yield Row(f"{view}: over the log fit's", error / log_error, at_most=target(0.5), detail=f"{log_error:.1f} points")
     yield Row(f"{view}: sentences needed, median factor", float(np.median(factors)), at_most=target(1.5))
     for what, (hits, wide) in held.items():
         share = 100 * float(np.mean(hits))
-        yield Row(
-            f"{view}: intervals holding the true {what}", share, "%", target(70), target(90), f"width: {wide}"
-        )
+        yield Row(f"{view}: intervals holding the true {what}", share, "%", target(70), target(90), f"width: {wide}")

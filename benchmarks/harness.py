@@ -13,9 +13,7 @@ from typing import NamedTuple
 
 from pipeline.corpus import Corpus, read_corpus
 
-CORPORA = Path(
-    os.environ.get("STREAMTAG_CORPORA", Path(__file__).resolve().parents[2] / "shared" / "corpora")
-)
+CORPORA = Path(os.environ.get("STREAMTAG_CORPORA", Path(__file__).resolve().parents[2] / "shared" / "corpora"))
 SPLITS = ("sinhala-ner", "tamil-ner", "swahili-ner", "sinhala-pos", "english-pos")
 
 

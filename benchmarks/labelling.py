@@ -44,8 +44,7 @@ def active_learning() -> Iterator[Row]:
     for name in NER:
         train, _, test = split(name)
         by_chance, chosen = (
-            np.mean([curve(train, test, seed, active=active) for seed in SEEDS], axis=0)
-            for active in (False, True)
+            np.mean([curve(train, test, seed, active=active) for seed in SEEDS], axis=0) for active in (False, True)
         )
         goal, half = by_chance[-1], ROUNDS // 2 - 1
         reached = np.flatnonzero(chosen >= goal)

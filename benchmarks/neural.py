@@ -72,11 +72,7 @@ def layer_seconds(peer: Any, batch: Batch, rng: np.random.Generator) -> list[flo
 
 def crf_layer(corpus: str, n_labels: int) -> Iterator[Row]:
     """Random scores, for batches of 32 sentences of real lengths."""
-    rng, starts, peer = (
-        np.random.default_rng(0),
-        Words(split(corpus).train.tokens).starts,
-        torchcrf.CRF(n_labels),
-    )
+    rng, starts, peer = (np.random.default_rng(0), Words(split(corpus).train.tokens).starts, torchcrf.CRF(n_labels))
     runs = [layer_seconds(peer, Batch(starts, np.arange(i, i + 32), CPU), rng) for i in range(0, 640, 32)]
     times = [statistics.median(column) for column in zip(*runs, strict=True)]
     yield speed_up(f"CRF layer, {n_labels} labels: loss and gradient, over pytorch-crf", *times[:2], 20)

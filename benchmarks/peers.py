@@ -33,9 +33,7 @@ def compare(name: str, peer: Any, corpus: str, settings: str) -> Iterator[Row]:
     yield gain(f"{what} ({settings}): score", own.points, other.points)
     yield speed_up(f"{what}: training", own.train_seconds, other.train_seconds)
     yield speed_up(f"{what}: tagging", own.tag_seconds, other.tag_seconds)
-    yield speed_up(
-        f"{what}: learning one sentence", update_seconds(tagger, corpus), update_seconds(peer, corpus)
-    )
+    yield speed_up(f"{what}: learning one sentence", update_seconds(tagger, corpus), update_seconds(peer, corpus))
 
 
 def measure() -> Iterator[Row]:

@@ -70,9 +70,7 @@ def _growth(folder: Path) -> Iterator[Row]:
         yield Row(what, (long / many) / (short / few), at_most=1.5, detail=f"{long:.1f} s for ten million")
     script = "import sys, pipeline.corpus as c\nfor _ in c.stream_corpus(sys.argv[1]): pass"
     low, high = (process_cost(["-c", script, path]).peak_megabytes for path in (small, large))
-    yield Row(
-        "`stream_corpus`, peak memory at the same two sizes", high / low, at_most=1.1, detail=f"{high:.0f} MB"
-    )
+    yield Row("`stream_corpus`, peak memory at the same two sizes", high / low, at_most=1.1, detail=f"{high:.0f} MB")
 
 
 def _for_tagging(folder: Path) -> Iterator[Row]:
@@ -105,7 +103,5 @@ def _refusals(folder: Path) -> Iterator[Row]:
         )
         if not outcome.stderr.startswith("error: "):
             raise RuntimeError(f"{what} was not refused: {outcome.stderr}")
-        yield Row(
-            f"refusing 512 MB with {what}, under a 256 MB cap", time.perf_counter() - begun, "s", at_most=2
-        )
+        yield Row(f"refusing 512 MB with {what}, under a 256 MB cap", time.perf_counter() - begun, "s", at_most=2)
         (folder / name).unlink()

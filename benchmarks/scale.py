@@ -29,14 +29,9 @@ def long_stream() -> Iterator[Row]:
     tenth = len(times) // 10
     for name, average in (("median", np.median), ("mean", np.mean)):
         early, late = average(times[FIRST_STEPS:tenth]), average(times[-tenth:])
-        what, detail = (
-            f"{name} step time, last tenth over first",
-            f"{late:.1f} against {early:.1f} µs a token",
-        )
+        what, detail = (f"{name} step time, last tenth over first", f"{late:.1f} against {early:.1f} µs a token")
         yield Row(f"ten million tokens: {what}", late / early, at_most=1.25, detail=detail)
-    yield Row(
-        "ten million tokens: slowest step over the median", times[FIRST_STEPS:].max() / np.median(times)
-    )
+    yield Row("ten million tokens: slowest step over the median", times[FIRST_STEPS:].max() / np.median(times))
     yield Row("ten million tokens: peak memory", own, "MB", at_most=CAP_MEGABYTES)
     other = process_cost([*program, "crfsuite", STREAM_TOKENS // 10]).peak_megabytes
     detail = f"{own:.0f} against {other:.0f} MB"
@@ -57,10 +52,7 @@ def against_size(learner: str) -> Iterator[Row]:
     sentences = split("sinhala-ner").dev[:N_SENTENCES]
     for method, n_arguments in (("predict_one", 1), ("learn_one", 2)):
         times = [
-            [
-                seconds(partial(getattr(tagger, method), *(new.tokens, new.labels)[:n_arguments]))
-                for tagger in taggers
-            ]
+            [seconds(partial(getattr(tagger, method), *(new.tokens, new.labels)[:n_arguments])) for tagger in taggers]
             for new in sentences
         ]
         small, large = (1e3 * statistics.median(own) for own in zip(*times, strict=True))

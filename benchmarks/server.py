@@ -111,13 +111,9 @@ def under_kills(model: Path) -> Iterator[Row]:
         server.caught_up()
     tagger, stored = load(model), {tokens[1] for tokens in read_corpus(f"{model}.annotations").tokens}
     learnt = tagger.has_learnt([["take", word] for word in acknowledged])
-    lost = sum(
-        not (is_learnt and word in stored) for word, is_learnt in zip(acknowledged, learnt, strict=True)
-    )
+    lost = sum(not (is_learnt and word in stored) for word, is_learnt in zip(acknowledged, learnt, strict=True))
     detail = f"of {len(acknowledged):,}, from {WRITERS} writers"
-    yield Row(
-        f"Acknowledged annotations lost in {KILLS} kills", lost, "annotations", at_most=0, detail=detail
-    )
+    yield Row(f"Acknowledged annotations lost in {KILLS} kills", lost, "annotations", at_most=0, detail=detail)
     yield Row("Annotations learnt twice", tagger.sentences_seen - len(stored), "annotations", 0, 0)
 
 

@@ -14,13 +14,7 @@ from pipeline.learners.window import window_features
 from pipeline.scoring import score
 from pipeline.sklearn import CRF
 
-TUTORIAL = {
-    "algorithm": "lbfgs",
-    "c1": 0.1,
-    "c2": 0.1,
-    "max_iterations": 100,
-    "all_possible_transitions": True,
-}
+TUTORIAL = {"algorithm": "lbfgs", "c1": 0.1, "c2": 0.1, "max_iterations": 100, "all_possible_transitions": True}
 
 Examples = tuple[list[Any], list[list[str]]]
 
@@ -36,13 +30,7 @@ def dictionaries(words: Sequence[str]) -> list[dict[str, Any]]:
     """Text, booleans and numbers, of the kind that sklearn-crfsuite's tutorial builds."""
     items = []
     for i, word in enumerate(words):
-        item = {
-            "bias": 1.0,
-            "[-3:]": word[-3:],
-            "[-2:]": word[-2:],
-            "[:3]": word[:3],
-            "digits": word.isdigit(),
-        }
+        item = {"bias": 1.0, "[-3:]": word[-3:], "[-2:]": word[-2:], "[:3]": word[:3], "digits": word.isdigit()}
         for offset in (-1, 0, 1):
             if 0 <= i + offset < len(words):
                 near = words[i + offset]
@@ -65,18 +53,13 @@ def points(crf: Any, test: Examples) -> float:
 
 def trial(crf: Any, train: Examples, test: Examples, repeats: int = 1) -> Trial:
     times = seconds(lambda: crf.fit(*train), repeats), seconds(lambda: crf.predict(test[0]), 3)
-    tokens = zip(
-        chain.from_iterable(crf.predict_marginals(test[0])), chain.from_iterable(test[1]), strict=True
-    )
+    tokens = zip(chain.from_iterable(crf.predict_marginals(test[0])), chain.from_iterable(test[1]), strict=True)
     log_loss = statistics.fmean(-math.log(chances.get(label, 0) + 1e-6) for chances, label in tokens)
     return Trial(*times, points(crf, test), log_loss)
 
 
 def compare(what: str, arguments: dict[str, Any], train: Examples, test: Examples) -> Iterator[Row]:
-    own, other = (
-        trial(CRF(**arguments), train, test, 3),
-        trial(sklearn_crfsuite.CRF(**arguments), train, test),
-    )
+    own, other = (trial(CRF(**arguments), train, test, 3), trial(sklearn_crfsuite.CRF(**arguments), train, test))
     yield gain(f"{what}: score", own.points, other.points)
     yield speed_up(f"{what}: fit", own.fit_seconds, other.fit_seconds, 5)
     yield speed_up(f"{what}: predict", own.predict_seconds, other.predict_seconds)
@@ -106,8 +89,6 @@ def measure() -> Iterator[Row]:
         yield from compare(f"{corpus}, tutorial arguments", TUTORIAL, *examples(corpus))
     for corpus in ("sinhala-ner", "english-pos"):
         yield from compare(f"{corpus}, no arguments", {}, *examples(corpus))
-    yield from compare(
-        "sinhala-ner, lists of 23 strings", TUTORIAL, *examples("sinhala-ner", window_features)
-    )
+    yield from compare("sinhala-ner, lists of 23 strings", TUTORIAL, *examples("sinhala-ner", window_features))
     yield from continuing("sinhala-ner", "swahili-ner")
     yield from continuing("english-pos", "sinhala-pos")

@@ -26,9 +26,7 @@ def replacing(path: str | os.PathLike[str], mode: str = "w", *, private: bool = 
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.draft")
     permissions = 0o600 if private else 0o666
     try:
-        with open(
-            draft, mode, opener=lambda name, flags: os.open(name, flags, permissions), **text
-        ) as stream:
+        with open(draft, mode, opener=lambda name, flags: os.open(name, flags, permissions), **text) as stream:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             yield stream

@@ -39,9 +39,7 @@ def batches(n_tokens: int) -> Iterator[Batch]:
 def crf(n_tokens: int, times_file: str) -> None:
     """Write each step's seconds a token."""
     tagger = make_tagger("crf")
-    times = [
-        seconds(partial(tagger.learn_many, *batch)) / sum(map(len, batch[0])) for batch in batches(n_tokens)
-    ]
+    times = [seconds(partial(tagger.learn_many, *batch)) / sum(map(len, batch[0])) for batch in batches(n_tokens)]
     np.savetxt(times_file, times)
 
 

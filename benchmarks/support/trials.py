@@ -69,12 +69,8 @@ def crfsuite(corpus: str, algorithm: str = "lbfgs") -> Trial:
 def stream(tagger: Any, corpus: str, steps: int) -> list[tuple[float, int]]:
     """Teach the training set in equal batches. Return each step's seconds and tokens."""
     tokens, labels = split(corpus).train.tokens, split(corpus).train.labels
-    batches = [
-        (tokens[a:b], labels[a:b]) for a, b in pairwise(len(tokens) * i // steps for i in range(steps + 1))
-    ]
-    return [
-        (seconds(lambda batch=batch: tagger.learn_many(*batch)), sum(map(len, batch[0]))) for batch in batches
-    ]
+    batches = [(tokens[a:b], labels[a:b]) for a, b in pairwise(len(tokens) * i // steps for i in range(steps + 1))]
+    return [(seconds(lambda batch=batch: tagger.learn_many(*batch)), sum(map(len, batch[0]))) for batch in batches]
 
 
 def gain(what: str, own: float, other: float, at_least: float | None = 0) -> Row:

@@ -32,9 +32,7 @@ class Dispute(NamedTuple):
     @property
     def line(self) -> int:
         """The line of the first label to change."""
-        changes = (
-            given not in (None, proposed) for given, proposed in zip(self.given, self.proposed, strict=True)
-        )
+        changes = (given not in (None, proposed) for given, proposed in zip(self.given, self.proposed, strict=True))
         return self.sentence.line_of(self.start + list(changes).index(True))
 
 
@@ -64,9 +62,7 @@ def _folds(sentences: Sequence[Sentence], folds: int, seed: int) -> list[int]:
     return [places[key] % folds for key in wordings]
 
 
-def _disputes(
-    tagger: Tagger, sentence: Sentence, proposed: list[str], marginals: np.ndarray
-) -> Iterator[Dispute]:
+def _disputes(tagger: Tagger, sentence: Sentence, proposed: list[str], marginals: np.ndarray) -> Iterator[Dispute]:
     given, ids = sentence.labels or [], tagger.labels.ids
     differing = [i for i, label in enumerate(given) if label is not None and label != proposed[i]]
     if not differing:

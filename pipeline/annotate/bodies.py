@@ -29,9 +29,7 @@ def _unquoted() -> Iterator[None]:
     try:
         yield
     except StreamtagError:
-        raise StreamtagError(
-            f"the text has a token of more than {MAX_TOKEN_CHARACTERS:,} characters"
-        ) from None
+        raise StreamtagError(f"the text has a token of more than {MAX_TOKEN_CHARACTERS:,} characters") from None
 
 
 class Input(BaseModel):
@@ -55,9 +53,7 @@ class Input(BaseModel):
         if self.columns is None:
             return list(map(Sentence, sentences))
         fits = len(self.columns) == len(sentences) and all(
-            len(column) == len(tokens)
-            for tokens, own in zip(sentences, self.columns, strict=True)
-            for column in own
+            len(column) == len(tokens) for tokens, own in zip(sentences, self.columns, strict=True) for column in own
         )
         require(fits, "columns must hold, for each sentence, lists as long as its tokens")
         return list(map(Sentence, map(with_columns, sentences, self.columns)))
@@ -92,8 +88,7 @@ class LearnBody(Input):
     )
 
     id: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")] | int | None = Field(
-        None,
-        description="Sending an id again replaces its annotation, so retries are safe. Random by default.",
+        None, description="Sending an id again replaces its annotation, so retries are safe. Random by default."
     )
     tags: LabelList | Annotated[list[LabelList], Field(fail_fast=True)] | None = Field(
         None, validation_alias=AliasChoices("tags", "labels"), description="null is an unknown label."
@@ -103,18 +98,12 @@ class LearnBody(Input):
     def labelled(self, *, plain: bool) -> list[Sentence]:
         self._check_one_kind()
         if self.text is not None:
-            require(
-                self.spans is not None and self.tags is None, "text needs spans (or []), and takes no tags"
-            )
+            require(self.spans is not None and self.tags is None, "text needs spans (or []), and takes no tags")
             spans = [region.span() for region in self.spans or ()]
-            require(
-                all(start < end <= len(self.text) for start, end, _ in spans), "a span lies outside the text"
-            )
+            require(all(start < end <= len(self.text) for start, end, _ in spans), "a span lies outside the text")
             with _unquoted():
                 return sentences_of(self.text, spans, plain=plain)
-        require(
-            self.tags is not None and self.spans is None, "tokens and sentences need tags, and take no spans"
-        )
+        require(self.tags is not None and self.spans is None, "tokens and sentences need tags, and take no spans")
         sentences = self.read()
         labellings: Any = self.tags if self.tokens is None else [self.tags]
         require(len(labellings) == len(sentences), "give one list of tags for each sentence")

@@ -61,9 +61,7 @@ class Guard:
                 raise HTTPException(401, "give the token, as a bearer token or as a password", challenge)
         # A page can point its own name at 127.0.0.1 (DNS rebinding), but that name is then the Host.
         elif not is_loopback(re.sub(r":\d+$", "", headers.get("host", "")).strip("[]")):
-            raise HTTPException(
-                403, "a server with no token answers only to localhost and loopback addresses"
-            )
+            raise HTTPException(403, "a server with no token answers only to localhost and loopback addresses")
 
     async def _body(self, headers: Headers, receive: Receive) -> bytes | None:
         """Return None if the client has gone. A chunked body states no length, so bytes are counted too."""

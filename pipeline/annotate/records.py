@@ -17,13 +17,7 @@ def tagged_record(sentence: Sentence, prediction: "Prediction") -> dict[str, Any
     for (first, after, type), chance in prediction.spans:
         start, end = offsets[first][0], offsets[after - 1][1]
         spans.append(
-            {
-                "start": start,
-                "end": end,
-                "label": type,
-                "text": text[start:end],
-                "confidence": round(chance, 4),
-            }
+            {"start": start, "end": end, "label": type, "text": text[start:end], "confidence": round(chance, 4)}
         )
     record = {
         "text": text,

@@ -19,9 +19,7 @@ def regions_of(sentence: Sentence, labels: Sequence[str | None], *, plain: bool)
     return [Span(offsets[first][0], offsets[after - 1][1], type) for first, after, type in spans]
 
 
-def sentences_of(
-    text: str, regions: Sequence[Span], *, plain: bool, tokens: list[str] | None = None
-) -> list[Sentence]:
+def sentences_of(text: str, regions: Sequence[Span], *, plain: bool, tokens: list[str] | None = None) -> list[Sentence]:
     """Return a text's labelled sentences. If it is `tokens` joined by spaces, it is not split afresh.
 
     Outside every region a token is O, or unknown if tags are plain.

@@ -49,9 +49,7 @@ def run(app: Guard, listener: socket.socket) -> None:
 
 
 def create_app(live: LiveModel, token: str | None, max_bytes: int) -> Guard:
-    app = FastAPI(
-        title="Streamtag", version=__version__, summary="Tag, and learn as people label.", redoc_url=None
-    )
+    app = FastAPI(title="Streamtag", version=__version__, summary="Tag, and learn as people label.", redoc_url=None)
     app.include_router(_routes(live))
     app.include_router(label_studio.routes(live))
     app.add_exception_handler(StreamtagError, _refusal)

@@ -33,18 +33,14 @@ def _print_version(wanted: bool) -> None:
 
 
 def _streamtag(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """NER and POS taggers that keep learning, batch by batch, and forecast the data you need."""
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """Return the application, importing only the `wanted` command if there is one of that name."""
-    app = typer.Typer(
-        callback=_streamtag, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-    )
+    app = typer.Typer(callback=_streamtag, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     panels = {name: panel for panel, names in COMMANDS.items() for name in names}
     for name in [wanted] if wanted in panels else panels:
         app.command(rich_help_panel=panels[name])(getattr(import_module(f"{__name__}.{name}"), name))

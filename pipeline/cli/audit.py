@@ -37,9 +37,7 @@ def audit(
     say(f"Cross-validating on {len(corpus):,} sentences")
     disputes = find_disputes(corpus, untrained.clone, folds, seed)
     if as_json:
-        show_json(
-            {"sentences": len(corpus), "total": len(disputes), "disputes": list(map(_record, disputes[:n]))}
-        )
+        show_json({"sentences": len(corpus), "total": len(disputes), "disputes": list(map(_record, disputes[:n]))})
         return
     for dispute in disputes[:n]:
         _show(dispute)

@@ -23,9 +23,7 @@ def convert(
         list[Path], typer.Argument(metavar="IN", help="Labelled files or folders, or a catalogue name.")
     ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write, or - for standard output.")],
-    to: Annotated[
-        str | None, typer.Option(help=f"{', '.join(WRITERS)}. By default, as the name of OUT says.")
-    ] = None,
+    to: Annotated[str | None, typer.Option(help=f"{', '.join(WRITERS)}. By default, as the name of OUT says.")] = None,
     scheme: Annotated[str | None, typer.Option(help=f"{', '.join(_SCHEMES)}. IOB2 by default.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
     *,
@@ -39,9 +37,7 @@ def convert(
     # Only tokens and labels are carried over, and a forgotten OUT would make the last input the output.
     if out.is_file() and out.stat().st_size and not force:
         is_input = any(Path(path).exists() and out.samefile(path) for path in list_files(sources))
-        require(
-            not is_input and len(sources) == 1, f"{out} exists; give another name, or --force to replace it"
-        )
+        require(not is_input and len(sources) == 1, f"{out} exists; give another name, or --force to replace it")
     named = open_catalogued(str(sources[0])) if len(sources) == 1 else None
     stream = named or open_corpora([sources], **reading)[0]
     require(not scheme or stream.scheme != "plain", "--scheme is for spans, but these labels are plain tags")

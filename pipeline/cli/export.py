@@ -11,16 +11,12 @@ from pipeline.cli.output import say
 from pipeline.errors import StreamtagError, require
 
 
-def export(
-    model: Model, out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")]
-) -> None:
+def export(model: Model, out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")]) -> None:
     """Write a copy that tags the same, holds no training sentences and cannot learn."""
     tagger = load_trained(model)
     if out.is_file() and out.stat().st_size:
         require(not out.samefile(model), f"{out} is the model itself; give the copy another name")
-        require(
-            _is_export(out), f"{out} exists and is not an earlier export; give another name, or remove it"
-        )
+        require(_is_export(out), f"{out} exists and is not an earlier export; give another name, or remove it")
     tagger.export(out)
     say(f"Wrote {out}, for tagging only.")
 

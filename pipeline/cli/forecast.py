@@ -24,8 +24,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 @with_reading
 def forecast(
     files: Annotated[
-        list[Path],
-        typer.Argument(help="A labelled corpus, an experiment's steps.csv, or a CSV of sentences,score."),
+        list[Path], typer.Argument(help="A labelled corpus, an experiment's steps.csv, or a CSV of sentences,score.")
     ],
     target: Annotated[str | None, typer.Option(help="The score wanted: 85, 85% or 0.85.")] = None,
     at: Annotated[
@@ -61,9 +60,7 @@ def forecast(
     if plot:
         _draw(next(iter(forecasts.values())), plot)
     if as_json:
-        first, *others = (
-            {"learner": a or None, "regime": b or None} | f.to_json() for (a, b), f in forecasts.items()
-        )
+        first, *others = ({"learner": a or None, "regime": b or None} | f.to_json() for (a, b), f in forecasts.items())
         show_json(first | {"others": others})
     else:
         _show(forecasts)
@@ -104,10 +101,7 @@ def _measure(files: list[Path], learner: str, seed: int, reading: Reading) -> "P
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Measuring the curve", total=None)
         points = measure_curve(
-            corpus,
-            learner,
-            seed=seed,
-            report=lambda done, total: bar.update(task, completed=done, total=total),
+            corpus, learner, seed=seed, report=lambda done, total: bar.update(task, completed=done, total=total)
         )
     sizes, _, runs = points.means
     left_out = len(corpus) - points.have

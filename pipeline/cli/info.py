@@ -85,9 +85,7 @@ def _transitions(tagger: "Tagger") -> dict[str, dict[str, float]]:
     if weights is None:
         return {}
     return {
-        previous: {
-            label: weight for label, weight in zip(tagger.labels, row, strict=True) if math.isfinite(weight)
-        }
+        previous: {label: weight for label, weight in zip(tagger.labels, row, strict=True) if math.isfinite(weight)}
         for previous, row in zip(tagger.labels, (weights + tagger.labels.follows).tolist(), strict=True)
     }
 
@@ -121,10 +119,7 @@ def _show_transitions(transitions: dict[str, dict[str, float]], top: int) -> Non
         show_table("Transition weights, from row to column (- is illegal)", ("", *transitions), rows)
     else:
         rows = [
-            (
-                previous,
-                "  ".join(f"{label} {row[label]:.2f}" for label in heapq.nlargest(top, row, row.__getitem__)),
-            )
+            (previous, "  ".join(f"{label} {row[label]:.2f}" for label in heapq.nlargest(top, row, row.__getitem__)))
             for previous, row in transitions.items()
         ]
         show_table("Transition weights", ("label", "strongest followers"), rows, left=2)

@@ -20,9 +20,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder 
         folder / "sample.conll": files("pipeline.corpus").joinpath("sample.conll").read_bytes(),
     }
     for path, content in contents.items():
-        require(
-            not path.exists() or path.read_bytes() == content, f"{path} exists already; nothing was written"
-        )
+        require(not path.exists() or path.read_bytes() == content, f"{path} exists already; nothing was written")
     for path, content in contents.items():
         with replacing(path, "wb") as stream:
             stream.write(content)

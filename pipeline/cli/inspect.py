@@ -62,10 +62,7 @@ def _findings(paths: list[str], reading: Reading) -> dict[str, Any]:
 def _show_contents(found: dict[str, Any]) -> None:
     show(f"{found['sentences']:,} sentences, {found['tokens']:,} tokens, {len(found['labels']):,} labels")
     show(f"Longest sentence: {found['longest_sentence']:,} tokens")
-    rows = [
-        (f["file"], f["format"], f["scheme"], f"{f['sentences']:,}", f"{f['tokens']:,}")
-        for f in found["files"]
-    ]
+    rows = [(f["file"], f["format"], f["scheme"], f"{f['sentences']:,}", f"{f['tokens']:,}") for f in found["files"]]
     show_table("", ["file", "format", "scheme", "sentences", "tokens"], rows, left=3)
     counts = found["labels"] | ({"_ (unknown)": found["unknown_labels"]} if found["unknown_labels"] else {})
     shares = [(label, f"{count:,}", f"{count / found['tokens']:.1%}") for label, count in counts.items()]

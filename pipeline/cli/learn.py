@@ -34,8 +34,7 @@ def learn(
     ],
     learner: Annotated[str | None, typer.Option(help="The kind of model to create. crf by default.")] = None,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="OPTION=VALUE", help="A new model's option. Repeatable."),
+        list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="A new model's option. Repeatable.")
     ] = None,
     dev: Annotated[Path | None, typer.Option(help="Held-out labels, to score before and after.")] = None,
     again: Annotated[bool, typer.Option("--again", help="Learn files that were learnt before, too.")] = False,
@@ -114,16 +113,12 @@ def _open(model: Path, learner: str | None, options: dict[str, Any]) -> "Tagger"
     require(learner in (None, tagger.name), f"{model} is a {tagger.name} model, not {learner}: {advice}")
     asked = make_tagger(tagger.name, **options) if options else tagger
     for name in options:
-        has, wants = (
-            json.dumps(getattr(side, name), default=str, ensure_ascii=False) for side in (tagger, asked)
-        )
+        has, wants = (json.dumps(getattr(side, name), default=str, ensure_ascii=False) for side in (tagger, asked))
         require(has == wants, f"{model} was created with {name}={has:.60}, which cannot change: {advice}")
     return tagger
 
 
-def _choose(
-    tagger: "Tagger", batches: list[Corpus], again: bool
-) -> tuple[list[tuple[str, Corpus]], list[str]]:
+def _choose(tagger: "Tagger", batches: list[Corpus], again: bool) -> tuple[list[tuple[str, Corpus]], list[str]]:
     """Return the batches to learn, each after its fingerprint, and the names of the others."""
     wanted, skipped, known = [], [], set(Logbook.of(tagger).learnt)
     for batch in batches:
@@ -140,9 +135,7 @@ def _choose(
     return wanted, skipped
 
 
-def _update(
-    tagger: "Tagger", group: list[tuple[str, Corpus]], dev: Corpus | None, merge_tags: bool
-) -> dict[str, Any]:
+def _update(tagger: "Tagger", group: list[tuple[str, Corpus]], dev: Corpus | None, merge_tags: bool) -> dict[str, Any]:
     keys, corpora = zip(*group, strict=True)
     batch = Corpus((sentence for corpus in corpora for sentence in corpus), corpora[0].scheme)
     name, book = ", ".join(corpus[0].source for corpus in corpora), Logbook.of(tagger)
@@ -191,9 +184,7 @@ def _show(model: Path, result: dict[str, Any], metric: str) -> None:
             (u["file"], u["update"], f"{u['sentences']:,}", points(u["score"]), points(u["running_score"]))
             for u in updates
         ]
-        show_table(
-            "", ("file", "update", "sentences", f"{metric} before learning", f"running {metric}"), rows
-        )
+        show_table("", ("file", "update", "sentences", f"{metric} before learning", f"running {metric}"), rows)
         show()
     for update in updates:
         if update["update"] > 1 and update["new_labels"]:

@@ -28,9 +28,7 @@ def fingerprint(corpus: Corpus) -> str:
 class Logbook:
     """Every field is JSON."""
 
-    learnt: dict[str, int] = field(
-        default_factory=dict
-    )  # a file's fingerprint, and the update that learnt it
+    learnt: dict[str, int] = field(default_factory=dict)  # a file's fingerprint, and the update that learnt it
     entries: list[dict[str, Any]] = field(default_factory=list)  # the latest updates
     running: list[int] = field(default_factory=lambda: [0, 0, 0])  # the Tally of all that was scored
     recent_errors: list[list[float]] = field(default_factory=list)  # the drift detector's window
@@ -55,9 +53,7 @@ class Logbook:
         entry: dict[str, Any] = {"scored_sentences": 0, "score": None, "drift": None}
         if tagger.labels:
             known = tagger.has_learnt(batch.tokens)
-            fresh = Corpus(
-                (s for s, is_known in zip(batch, known, strict=True) if not is_known), batch.scheme
-            )
+            fresh = Corpus((s for s, is_known in zip(batch, known, strict=True) if not is_known), batch.scheme)
             scores, detector = score_on(tagger, fresh), DriftDetector(self.recent_errors)
             drift = detector.update(scores.errors, scores.tokens)
             self.recent_errors = detector.window

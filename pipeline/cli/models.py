@@ -47,9 +47,7 @@ def check_fit(tagger: "Tagger", corpus: Corpus) -> None:
 def check_columns(tagger: "Tagger", sentences: list[Sentence]) -> None:
     for sentence in sentences if tagger.columns else ():
         if (found := len(columns_of(sentence.tokens))) < tagger.columns:
-            problem = (
-                f"the model uses {tagger.columns} extra column(s) beside the words, but there are {found}"
-            )
+            problem = f"the model uses {tagger.columns} extra column(s) beside the words, but there are {found}"
             raise sentence.error(0, problem)
 
 

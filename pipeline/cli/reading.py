@@ -40,15 +40,11 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
             reading["label_names"] = [name.strip() for name in reading["label_names"].split(",")]
         command(**arguments, reading=reading)
 
-    parameters = [
-        p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "reading"
-    ]
+    parameters = [p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "reading"]
     for name, (flag, kind, help) in _OPTIONS.items():
         option = Annotated[kind, typer.Option(flag, help=help, rich_help_panel="Reading")]  # type: ignore[valid-type]
         default = getattr(ReadOptions, name)
-        parameters.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=option)
-        )
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=option))
     gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathered

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 def run(
     experiment: Annotated[Path, typer.Argument(help="The experiment's YAML file.")],
-    out: Annotated[
-        Path | None, typer.Option(help="The folder for the results.", show_default="results/NAME")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the results.", show_default="results/NAME")] = None,
     jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, help="Run this many steps at once.")] = 1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the steps on this Dask cluster.")
@@ -70,15 +68,8 @@ def _run_steps(driver: "Driver", workers: "Workers") -> None:
     results = driver.results
     if results.records:
         say(f"Continuing in {results.folder}: {len(results.records)} of {len(results.plan)} steps are done.")
-    columns = (
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
-    progress = Progress(
-        *columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    )
+    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    progress = Progress(*columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     bar = progress.add_task("", total=len(results.plan), completed=len(results.records))
 
     def name(step: "Step") -> str:

@@ -21,15 +21,12 @@ _normalise = partial(unicodedata.normalize, "NFC")
 @with_reading
 def score(
     gold: Annotated[Path, typer.Argument(metavar="GOLD", help="The right labels.")],
-    predicted: Annotated[
-        Path, typer.Argument(metavar="PREDICTED", help="Any tagger's, for the same tokens.")
-    ],
+    predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="Any tagger's, for the same tokens.")],
     strict: Annotated[
         bool, typer.Option("--strict", help="Count only well-formed spans, not I-X I-X as conlleval does.")
     ] = False,
     train: Annotated[
-        list[Path] | None,
-        typer.Option(help="Training data, to score seen and unseen words apart. Repeatable."),
+        list[Path] | None, typer.Option(help="Training data, to score seen and unseen words apart. Repeatable.")
     ] = None,
     as_json: AsJson = False,
     *,
@@ -75,7 +72,5 @@ def _check_tokens(gold: Sentence, predicted: Sentence) -> None:
         if right != other:
             wanted, found = ("the sentence's end" if t is None else quote(t) for t in (right, other))
             gold_line, line = (side.line_of(min(i, len(side.tokens) - 1)) for side in sides)
-            problem = (
-                f"the tokens do not line up: here is {found}, but {gold.source}:{gold_line} has {wanted}"
-            )
+            problem = f"the tokens do not line up: here is {found}, but {gold.source}:{gold_line} has {wanted}"
             raise error_at(predicted.source, line, problem)

@@ -10,11 +10,7 @@ if TYPE_CHECKING:
 
 N_CONFUSIONS = 10
 
-_MODES = {
-    "conlleval": "exact spans, conlleval mode",
-    "strict": "exact spans, strict mode",
-    "tokens": "tokens",
-}
+_MODES = {"conlleval": "exact spans, conlleval mode", "strict": "exact spans, strict mode", "tokens": "tokens"}
 
 
 def points(score: float | None) -> str:
@@ -52,11 +48,7 @@ def show_scores(scores: "Scores", as_json: bool) -> None:
 
 
 def _figures(tally: "Tally") -> list[str]:
-    return [
-        *map(points, (tally.precision, tally.recall, tally.f1)),
-        f"{tally.gold:,}",
-        f"{tally.predicted:,}",
-    ]
+    return [*map(points, (tally.precision, tally.recall, tally.f1)), f"{tally.gold:,}", f"{tally.predicted:,}"]
 
 
 def _show_novelty(scores: "Scores") -> None:

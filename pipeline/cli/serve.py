@@ -17,20 +17,12 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 9090,
     token: Annotated[
         str | None,
-        typer.Option(
-            envvar="STREAMTAG_TOKEN", help="The secret that clients must give. Prefer the variable."
-        ),
+        typer.Option(envvar="STREAMTAG_TOKEN", help="The secret that clients must give. Prefer the variable."),
     ] = None,
-    store: Annotated[
-        Path | None, typer.Option(help="Where annotations go. MODEL.annotations by default.")
-    ] = None,
-    learner: Annotated[
-        str | None, typer.Option(help="Create MODEL, of this kind, if there is none yet.")
-    ] = None,
+    store: Annotated[Path | None, typer.Option(help="Where annotations go. MODEL.annotations by default.")] = None,
+    learner: Annotated[str | None, typer.Option(help="Create MODEL, of this kind, if there is none yet.")] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Tag, but learn nothing.")] = False,
-    max_megabytes: Annotated[
-        float, typer.Option(min=0.001, max=1_024, help="The largest body to accept.")
-    ] = 16,
+    max_megabytes: Annotated[float, typer.Option(min=0.001, max=1_024, help="The largest body to accept.")] = 16,
 ) -> None:
     """Serve a model over HTTP and to Label Studio, learning from each annotation."""
     try:
@@ -46,11 +38,7 @@ def serve(
             app = create_app(live, token, round(max_megabytes * 2**20))
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             say(f"Serving {model} at {address} (documentation at /docs). Ctrl-C stops it.")
-            say(
-                f"Annotations are kept in {live.store.path}."
-                if live.store
-                else "It tags, but does not learn."
-            )
+            say(f"Annotations are kept in {live.store.path}." if live.store else "It tags, but does not learn.")
             run(app, listener)
 
 

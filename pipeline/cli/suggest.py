@@ -27,9 +27,7 @@ _WRITERS = WRITERS | TASK_WRITERS
 @with_reading
 def suggest(
     model: Model,
-    pool: Annotated[
-        list[Path], typer.Argument(metavar="POOL...", help="Raw or tokenised text; - is standard input.")
-    ],
+    pool: Annotated[list[Path], typer.Argument(metavar="POOL...", help="Raw or tokenised text; - is standard input.")],
     n: Annotated[int, typer.Option("-n", "--count", min=1, help="How many sentences.")] = 50,
     out: Annotated[Path, typer.Option("--out", "-o", help="A new file; - is standard output.")] = Path("-"),
     to: Annotated[str | None, typer.Option(help=f"{', '.join(_WRITERS)}. By default, as -o says.")] = None,
@@ -72,9 +70,7 @@ def _prelabel(tagger: "Tagger", sentences: list[Sentence]) -> None:
     """A model that has learnt nothing leaves every label unknown."""
     for sentence, labels in zip(sentences, tagger.predict_many([s.tokens for s in sentences]), strict=True):
         if tagger.labels:
-            sentence.labels = [
-                *(labels_of(spans_of(labels), len(labels)) if tagger.labels.has_spans else labels)
-            ]
+            sentence.labels = [*(labels_of(spans_of(labels), len(labels)) if tagger.labels.has_spans else labels)]
 
 
 def _record(suggestion: "Suggestion") -> dict[str, Any]:

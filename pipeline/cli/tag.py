@@ -41,13 +41,11 @@ Tagged = tuple[Block, list[Any]]
 def tag(
     model: Model,
     files: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[FILE...]", help="Corpora or raw text. Standard input by default."),
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="Corpora or raw text. Standard input by default.")
     ] = None,
     out: Annotated[Path, typer.Option("--out", "-o", help="The file to write.")] = Path("-"),
     to: Annotated[
-        str | None,
-        typer.Option(help="conll, conllu, or jsonl with offsets and confidences. By default, as -o says."),
+        str | None, typer.Option(help="conll, conllu, or jsonl with offsets and confidences. By default, as -o says.")
     ] = None,
     threads: Threads = 1,
     *,
@@ -105,9 +103,7 @@ def _gathered(batches: Iterable[Block]) -> Iterator[Block]:
     yield block
 
 
-def _overlapped(
-    predict: Callable[[Block], Tagged], blocks: Iterable[Block], threads: int
-) -> Iterator[Tagged]:
+def _overlapped(predict: Callable[[Block], Tagged], blocks: Iterable[Block], threads: int) -> Iterator[Tagged]:
     """`map`, off the thread that reads and writes, and only as far ahead as keeps the threads busy."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_SECONDS)

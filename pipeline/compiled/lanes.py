@@ -52,9 +52,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     if context.enable_boundscheck:
         last = [*index[:-1], builder.add(index[-1], index[-1].type(LANES - 1))]
         cgutils.get_item_pointer(context, builder, array_type, array, last, boundscheck=True)
-    return builder.bitcast(
-        cgutils.get_item_pointer(context, builder, array_type, array, index), _FLOATS.as_pointer()
-    )
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, array, index), _FLOATS.as_pointer())
 
 
 def _holds_lanes(array: Any, index: Any) -> bool:
@@ -118,9 +116,7 @@ def _binary(build: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _define_operator(symbol: Any, in_place: Any, instruction: str) -> None:
-    apply = _binary(
-        lambda builder, left, right: getattr(builder, instruction)(left, right, flags=("contract",))
-    )
+    apply = _binary(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=("contract",)))
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba wants the two signatures alike
         return (lambda left, right: apply(left, right)) if _lanes in (left, right) else None
@@ -147,9 +143,7 @@ peak = _unary(
 _nearest = _unary(_lanes, lambda builder, v: _call(builder, "rint", _FLOATS, v))
 _from_exponent = _unary(
     _lanes,
-    lambda builder, v: builder.bitcast(
-        builder.shl(builder.fptosi(v, _INTEGERS), _INTEGERS([23] * LANES)), _FLOATS
-    ),
+    lambda builder, v: builder.bitcast(builder.shl(builder.fptosi(v, _INTEGERS), _INTEGERS([23] * LANES)), _FLOATS),
 )
 
 

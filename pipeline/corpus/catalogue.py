@@ -51,9 +51,7 @@ def _multiner(language: str) -> Entry:
         credit="Ranathunga, Ranasinghe, Shamal, Dandeniya, Galappaththi and Samaraweera (2025)",
         url="https://raw.githubusercontent.com/suralk/multiNER/397d93aaa195f0fc2eb007952ad9f1e9d2b6a22d/",
         folder="multiner",
-        files={
-            "nerannotateddatasets.zip": "77d9d38ff9786be2be2ded328acb8956a432044dcc2ec8d1115a607b59ea5503"
-        },
+        files={"nerannotateddatasets.zip": "77d9d38ff9786be2be2ded328acb8956a432044dcc2ec8d1115a607b59ea5503"},
         read=partial(_read_member, f"Final_{language}.txt"),
     )
 
@@ -124,11 +122,7 @@ def _download(name: str, file: str, folders: list[Path]) -> Path:
         pooch.get_logger().setLevel("WARNING")
         downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
         try:
-            return Path(
-                pooch.retrieve(
-                    entry.url + file, entry.files[file], file, target.parent, downloader=downloader
-                )
-            )
+            return Path(pooch.retrieve(entry.url + file, entry.files[file], file, target.parent, downloader=downloader))
         except ValueError:
             reason = "the download is not the published file (its SHA-256 differs)"
         except OSError as error:

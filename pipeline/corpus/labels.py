@@ -53,18 +53,14 @@ class Census:
         is_closed_set = has_spans or len(set(tokens)) < len(set(labels))
         if is_closed_set and tag_share(tokens) > 0.9 and tag_share(labels) < 0.5:
             problem = f"{quote(tokens[0])} looks like a label and {quote(labels[0])} like a word"
-            raise batch[0].error(
-                0, f"{problem}; if the columns are swapped, give --token-column 2 --label-column 1"
-            )
+            raise batch[0].error(0, f"{problem}; if the columns are swapped, give --token-column 2 --label-column 1")
 
     def _note_new_labels(self, sentence: Sentence) -> None:
         for i, label in enumerate(sentence.labels or ()):
             if label is not None and label not in self.first_lines:
                 self.first_lines[label] = sentence.line_of(i)
                 if not re.fullmatch(r"[^\t\n]{1,200}", label):
-                    raise sentence.error(
-                        i, f"{quote(label)} is too long for a label, or is more than one line"
-                    )
+                    raise sentence.error(i, f"{quote(label)} is too long for a label, or is more than one line")
                 if len(self.first_lines) > MAX_LABELS:
                     problem = f"{quote(label)} makes more than {MAX_LABELS:,} different labels"
                     raise sentence.error(i, f"{problem}; are the columns swapped? Give --label-column")
@@ -96,9 +92,7 @@ class Relabelling:
         names = self.census.options.label_names
         if names and re.fullmatch(r"-?\d+", label):
             if not 0 <= int(label) < len(names):
-                raise self.census.error(
-                    label, f"tag {label} has no name: --label-names gives only {len(names)}"
-                )
+                raise self.census.error(label, f"tag {label} has no name: --label-names gives only {len(names)}")
             label = names[int(label)]
         return unicodedata.normalize("NFC", label.strip() or label)
 

@@ -26,9 +26,7 @@ def from_utf16(text: str, offset: int) -> int:
 def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
     """Return a sentence's own text (or its tokens joined by spaces) and the tokens' places in it."""
     if sentence.text is not None and sentence.offsets is not None:
-        return sentence.text, [
-            (start - sentence.start, end - sentence.start) for start, end in sentence.offsets
-        ]
+        return sentence.text, [(start - sentence.start, end - sentence.start) for start, end in sentence.offsets]
     starts = accumulate((len(token) + 1 for token in sentence.tokens), initial=0)
     return " ".join(sentence.tokens), [(start, after - 1) for start, after in pairwise(starts)]
 
@@ -39,9 +37,7 @@ def character_spans(sentence: Sentence, labels: Sequence[str | None]) -> list[Sp
     return [Span(offsets[start][0], offsets[end - 1][1], type) for start, end, type in spans_of(labels)]
 
 
-def token_spans(
-    offsets: Sequence[tuple[int, int]], spans: Iterable[Span], repairs: Counter[str]
-) -> list[Span]:
+def token_spans(offsets: Sequence[tuple[int, int]], spans: Iterable[Span], repairs: Counter[str]) -> list[Span]:
     """Return character spans as spans of tokens, counting each one that does not fit as it is.
 
     A span takes in every token that it touches. Of spans that share a token, the longest stays.
@@ -79,9 +75,7 @@ def label_characters(text: str, spans: Iterable[Span], repairs: Counter[str] | N
     sentences = []
     for first, after in pairwise(i for i in breaks if i == len(tokens) or labels[i][0] != "I"):
         start, end = offsets[first][0], offsets[after - 1][1]
-        sentence = Sentence(
-            tokens[first:after], text=text[start:end], offsets=offsets[first:after], start=start
-        )
+        sentence = Sentence(tokens[first:after], text=text[start:end], offsets=offsets[first:after], start=start)
         sentence.labels = list(labels[first:after])
         sentences.append(sentence)
     return sentences

@@ -84,9 +84,7 @@ def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Ite
     return open_corpora([paths], **options)[0].sentences
 
 
-def stream_batches(
-    paths: Paths, *, labelled: bool = False, columns: int | None = None, **options: Any
-) -> Batches:
+def stream_batches(paths: Paths, *, labelled: bool = False, columns: int | None = None, **options: Any) -> Batches:
     """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns."""
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
@@ -137,9 +135,7 @@ class _File:
         if self.census.endings.total() == 1 and len(last.tokens) > LONGEST_SENTENCE:
             stops = sum(map(last.tokens.count, ".?!।。"))
             if stops > 10:
-                problem = (
-                    f"the whole file is one sentence of {len(last.tokens):,} tokens, with {stops} full stops"
-                )
+                problem = f"the whole file is one sentence of {len(last.tokens):,} tokens, with {stops} full stops"
                 raise job.error(last.line, f"{problem}; {MISSING_BREAKS}")
 
     def _job(self) -> Job:

@@ -26,9 +26,7 @@ CHUNK_BYTES = 1 << 16
 HEAD_CHARACTERS = 1 << 15
 PATIENCE_SECONDS = 0.3
 
-_NOT_CORPUS = re.compile(
-    r"(?i)[.~].*|.*~|__macosx|(readme|licen[cs]e|sha\d+sums)(\.\w+)?|thumbs\.db|desktop\.ini"
-)
+_NOT_CORPUS = re.compile(r"(?i)[.~].*|.*~|__macosx|(readme|licen[cs]e|sha\d+sums)(\.\w+)?|thumbs\.db|desktop\.ini")
 
 
 def list_files(paths: Paths) -> list[str]:
@@ -112,9 +110,7 @@ class Source:
         rest = ""
         for chunk in map(_with_line_feeds, self._chunks):
             if len(rest) + (chunk.find("\n") + 1 or len(chunk)) > MAX_LINE_CHARACTERS:
-                problem = (
-                    f"the line has more than {MAX_LINE_CHARACTERS:,} characters; are line breaks missing?"
-                )
+                problem = f"the line has more than {MAX_LINE_CHARACTERS:,} characters; are line breaks missing?"
                 raise error_at(self.name, self._line, problem)
             end = chunk.rfind("\n") + 1
             if end:
@@ -132,18 +128,14 @@ class Source:
         try:
             for chunk in webencodings.iter_decode(self._bytes(), encoding, errors="strict")[0]:
                 if "\0" in chunk:
-                    problem = (
-                        "this is not text, or is UTF-16 with no byte-order mark (use --encoding utf-16le)"
-                    )
+                    problem = "this is not text, or is UTF-16 with no byte-order mark (use --encoding utf-16le)"
                     raise error_at(self.name, self._line + count_lines(chunk.partition("\0")[0]), problem)
                 text = (held + chunk).removesuffix("\r")
                 held = "\r" if chunk.endswith("\r") else ""
                 yield text
                 self._line += count_lines(text)
         except UnicodeDecodeError as error:
-            line = self._line + count_lines(
-                held + error.object[: error.start].decode(error.encoding, "replace")
-            )
+            line = self._line + count_lines(held + error.object[: error.start].decode(error.encoding, "replace"))
             problem = f"this is not valid {error.encoding}; save the file as UTF-8, or give its --encoding"
             raise error_at(self.name, line, problem) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -152,9 +144,7 @@ class Source:
 
     def _bytes(self) -> Iterator[bytes]:
         with ExitStack() as stack:
-            stream: Any = (
-                sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self._open())
-            )
+            stream: Any = sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self._open())
             magic = stream.peek(16) if hasattr(stream, "peek") else b""
             if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 raise error_at(self.name, None, "this is a workbook or archive; save it as CSV, or unpack it")

@@ -83,12 +83,7 @@ class Store:
         with self._transaction() as db:
             rows = db.execute(f"{query} ORDER BY position LIMIT ?", [after, limit]).fetchall()
         return [
-            Entry(
-                position,
-                id,
-                with_columns(json.loads(tokens), json.loads(columns)),
-                json.loads(labels or "null"),
-            )
+            Entry(position, id, with_columns(json.loads(tokens), json.loads(columns)), json.loads(labels or "null"))
             for position, id, tokens, columns, labels in rows
         ]
 

@@ -85,9 +85,7 @@ class Survey:
             if old and new and old != new:
                 self.conflicting.add(key)
                 if len(self.conflicts) < MOST_EXAMPLES:
-                    self.conflicts.append(
-                        Conflict(sentence.tokens[i], first.place(i), old, sentence.place(i), new)
-                    )
+                    self.conflicts.append(Conflict(sentence.tokens[i], first.place(i), old, sentence.place(i), new))
                 return
 
     def overlaps(self) -> Iterator[Overlap]:
@@ -138,7 +136,4 @@ def _is_slip(typed: str, meant: str) -> bool:
         return True
     if len(long) < 2 or len(long) > len(short) + 1 or not short[0].isalnum():
         return False
-    return (
-        sum(block.size for block in SequenceMatcher(None, typed, meant).get_matching_blocks())
-        >= len(long) - 1
-    )
+    return sum(block.size for block in SequenceMatcher(None, typed, meant).get_matching_blocks()) >= len(long) - 1

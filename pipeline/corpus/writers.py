@@ -46,9 +46,7 @@ def write_conllu(sentences: Iterable[Sentence], out: IO[str], scheme: str = "pla
             upos, misc = label, []
             if scheme != "plain" and label != UNKNOWN:
                 if "|" in label:
-                    raise sentence.error(
-                        i, f"CoNLL-U cannot hold the | in {quote(label)}; write CoNLL instead"
-                    )
+                    raise sentence.error(i, f"CoNLL-U cannot hold the | in {quote(label)}; write CoNLL instead")
                 upos, misc = UNKNOWN, [f"{SPAN_KEY}={label}"]
             places = (sentence.offsets or [])[i : i + 2]
             if len(places) == 2 and places[0][1] == places[1][0]:

@@ -96,9 +96,7 @@ def _candidates(
     for i, is_learnt in zip(hopeful, tagger.has_learnt([tokens[i] for i in hopeful]), strict=True):
         if not is_learnt:
             own = slice(starts[i], starts[i + 1])  # copied, or each would keep its whole block alive
-            yield _Candidate(
-                float(promises[i]), *block[i], _wording(tokens[i]), slots[own].copy(), doubts[own].copy()
-            )
+            yield _Candidate(float(promises[i]), *block[i], _wording(tokens[i]), slots[own].copy(), doubts[own].copy())
 
 
 def _slots(words: Words) -> np.ndarray:

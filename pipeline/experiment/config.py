@@ -110,9 +110,7 @@ class Stream:
 
     def __post_init__(self) -> None:
         is_cut = self.steps or self.batch_size or self.order not in (None, "file")
-        require(
-            not (self.files and is_cut), "each file is one batch, so leave out steps, batch_size and order"
-        )
+        require(not (self.files and is_cut), "each file is one batch, so leave out steps, batch_size and order")
 
     @property
     def fixed_order(self) -> str:
@@ -150,12 +148,7 @@ class Experiment:
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
 
 
-SECTIONS: dict[tuple[str, ...], type] = {
-    (): Experiment,
-    ("data",): Data,
-    ("stream",): Stream,
-    ("forecast",): Goal,
-}
+SECTIONS: dict[tuple[str, ...], type] = {(): Experiment, ("data",): Data, ("stream",): Stream, ("forecast",): Goal}
 
 
 def read_experiment(document: Document) -> Experiment:

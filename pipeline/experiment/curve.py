@@ -47,9 +47,7 @@ def measure_curve(
     `report` is told how many of the sentences to be learnt have been.
     """
     sentences = distinct(sentence for sentence in corpus if any(sentence.labels or ()))
-    require(
-        len(sentences) >= FOLDS, f"too few distinct labelled sentences ({len(sentences)}) to measure a curve"
-    )
+    require(len(sentences) >= FOLDS, f"too few distinct labelled sentences ({len(sentences)}) to measure a curve")
     tokens = sum(len(sentence.tokens) for sentence in sentences)
     n_runs = min(max(TOKEN_BUDGET // tokens, FEWEST_RUNS), MOST_RUNS)
     runs = [_run(sentences, i, seed) for i in range(n_runs - n_runs % FOLDS or n_runs)]
@@ -76,8 +74,7 @@ def measure_curve(
         metric=scores[-1].headline_name,
         tokens_per_sentence=tokens / len(sentences),
         # The tagger will be judged on other sentences again, whose luck counts as much as that of these.
-        test_error=math.sqrt(2)
-        * standard_error(np.concatenate([result.by_sentence for result in each_fold])),
+        test_error=math.sqrt(2) * standard_error(np.concatenate([result.by_sentence for result in each_fold])),
         labelled=len(sentences),
         batch_size=math.ceil(len(sentences) / BATCHES),
         log_fit_from=sizes[-1] // BATCHES,

@@ -49,9 +49,7 @@ def find_header(source: Source) -> Header | None:
         if any(numeric) and all(numeric[1:]):
             if numeric[0] and all(len(row) == 2 for row in cells):
                 return Header(0, delimiter, ["sentences", "score"])
-            raise error_at(
-                source.name, lines[0][0], "a table of scores needs the columns sentences and score"
-            )
+            raise error_at(source.name, lines[0][0], "a table of scores needs the columns sentences and score")
     return None
 
 
@@ -92,9 +90,7 @@ class _Table:
         self.size, self.score = self.find(*_SIZE) or 0, self.find(*_SCORE) or 0
         self.rows = dict(islice(self._rows(), MOST_ROWS + 1))
         if not 0 < len(self.rows) <= MOST_ROWS:
-            raise self._error(
-                header.line, f"the header must be followed by 1 to {MOST_ROWS:,} rows of scores"
-            )
+            raise self._error(header.line, f"the header must be followed by 1 to {MOST_ROWS:,} rows of scores")
         # A score has no thousands, so a comma in one can only be the decimal mark.
         has_commas = any("," in row[self.score] for row in self.rows.values())
         self.decimal, self.thousands = (",", ".") if has_commas else (".", ",")
@@ -139,9 +135,7 @@ class _Table:
         try:
             value = float(digits.replace(self.decimal, "."))
         except ValueError:
-            raise self._error(
-                line, f"{name} is {f'{quote(cell)}, not a number' if cell else 'empty'}"
-            ) from None
+            raise self._error(line, f"{name} is {f'{quote(cell)}, not a number' if cell else 'empty'}") from None
         if not (0 <= value <= most and math.isfinite(value)):
             limits = f"from 0 to {most:g}" if most < math.inf else "zero or more"
             raise self._error(line, f"{name} is {quote(cell)}, but must be {limits}")

@@ -173,9 +173,7 @@ def _file_sizes(train: list[Sentence], files: list[Corpus]) -> list[int]:
     return list(accumulate(counts))
 
 
-def _held_out(
-    pool: Sequence[Sentence], splits: Splits, sizes: list[int], files: list[Corpus]
-) -> list[list[int]]:
+def _held_out(pool: Sequence[Sentence], splits: Splits, sizes: list[int], files: list[Corpus]) -> list[list[int]]:
     place = {id(sentence): i for i, sentence in enumerate(pool)}
     openers = [file[0] for file in files[1:]] or [splits.train[n] for n in sizes if n < len(splits.train)]
     edges = [0, *(place[id(sentence)] for sentence in openers), len(pool)]

@@ -62,9 +62,7 @@ class Document:
         """Return an error on the line of the setting at `place`, or of as much of that path as exists."""
         node, line = self._root, None
         for step in place:
-            if isinstance(node, yaml.MappingNode) and (
-                found := [p for p in node.value if p[0].value == step]
-            ):
+            if isinstance(node, yaml.MappingNode) and (found := [p for p in node.value if p[0].value == step]):
                 key, node = found[-1]
                 line = key.start_mark.line + 1
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):

@@ -32,9 +32,7 @@ class Driver:
         self._forget_broken_chains()
         results.write_tables()
 
-    def run(
-        self, workers: Workers, on_start: Callable[[Step], None], on_finish: Callable[[Step], None]
-    ) -> None:
+    def run(self, workers: Workers, on_start: Callable[[Step], None], on_finish: Callable[[Step], None]) -> None:
         ready = deque(filter(self._is_ready, self.results.plan))
         running: dict[Future[Any], tuple[Step, int]] = {}
         while ready or running:

@@ -59,9 +59,7 @@ class Run:
 
     def minus(self, other: "Run") -> Difference:
         """Return the lead over `other` at the last step."""
-        first, second = (
-            [np.array(steps[-1]["by_sentence"]) for steps in run.records] for run in (self, other)
-        )
+        first, second = ([np.array(steps[-1]["by_sentence"]) for steps in run.records] for run in (self, other))
         return paired_bootstrap(first, second)
 
     @property
@@ -148,9 +146,7 @@ class Findings:
     def forecasts(self) -> dict[Run, Forecast]:
         goal, curves = self.results.settings["forecast"], curves_from_steps(self.results.curve_table())
         plan = {"at": goal["at"], "cost_per_sentence": goal["cost_per_sentence"]}
-        return {
-            run: make_forecast(curves[run.learner, run.regime], goal["target"], **plan) for run in self.runs
-        }
+        return {run: make_forecast(curves[run.learner, run.regime], goal["target"], **plan) for run in self.runs}
 
     def forecasts_json(self) -> dict[str, Any]:
         """Return the leading run's forecast, with every run's under `forecasts`."""

@@ -45,9 +45,7 @@ def describe(experiment: Experiment, dataset: Dataset) -> dict[str, Any]:
         "learner_files": files,
         "versions": versions,
         "hardware": machine(),
-        "fingerprint": {
-            name: hashlib.sha256(repr(part).encode()).hexdigest() for name, part in parts.items()
-        },
+        "fingerprint": {name: hashlib.sha256(repr(part).encode()).hexdigest() for name, part in parts.items()},
         "plan": plan_steps(experiment, dataset.sizes),
     }
 

@@ -33,9 +33,7 @@ def resolve_learners(learners: list[Learner], document: Document) -> list[Learne
     names = [learner.name.casefold() for learner in learners]  # they name files, where case may not count
     for i, name in enumerate(names):
         if name in names[:i]:
-            raise document.error(
-                ["learners", i], f"two learners are called {name!r}; give each its own `name`"
-            )
+            raise document.error(["learners", i], f"two learners are called {name!r}; give each its own `name`")
     return [_resolve(learner, document, ("learners", i)) for i, learner in enumerate(learners)]
 
 
@@ -51,16 +49,12 @@ def _resolve(learner: Learner, document: Document, place: tuple[str, int]) -> Le
             options[name] = _value(name, given, get_type_hints(kind)[name], document.path.parent, files)
         except StreamtagError as error:
             raise document.error([*place, name], str(error)) from None
-    defaults = {
-        name: o.default for name, o in known.items() if name not in options and o.default is not MISSING
-    }
+    defaults = {name: o.default for name, o in known.items() if name not in options and o.default is not MISSING}
     learner = replace(learner, options=options, defaults=defaults, files=files, can_continue=kind.online)
     try:
         learner.make(seed=0)
     except StreamtagError as error:
-        raise document.error(
-            [*place, *(name for name in options if name in str(error))], str(error)
-        ) from None
+        raise document.error([*place, *(name for name in options if name in str(error))], str(error)) from None
     return learner
 
 

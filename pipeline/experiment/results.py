@@ -65,9 +65,7 @@ class Results:
         return self.checkpoint_path(step).with_suffix(".json")
 
     def _row(self, step: Step) -> Record:
-        return (
-            self.records[step] | step._asdict() | {"step": max(step.number, 0), "metric": self.data["metric"]}
-        )
+        return self.records[step] | step._asdict() | {"step": max(step.number, 0), "metric": self.data["metric"]}
 
     def _step_rows(self) -> list[Record]:
         return [self._row(step) for step in self.plan if step in self.records and step.number > 0]
@@ -75,9 +73,7 @@ class Results:
     def _curve_rows(self) -> list[Record]:
         runs = dict.fromkeys((step.learner, step.regime) for step in self.plan if step.number > 0)
         extras = [self._row(step) for step in self.plan if step in self.records and step.number < 0]
-        shared = [
-            row | {"regime": regime} for name, regime in runs for row in extras if row["learner"] == name
-        ]
+        shared = [row | {"regime": regime} for name, regime in runs for row in extras if row["learner"] == name]
         return [*self._step_rows(), *shared]
 
     def _write_rows(self, stream: IO[str], rows: Iterable[Record]) -> None:

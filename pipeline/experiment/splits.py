@@ -41,8 +41,7 @@ def split_corpus(
     kept = distinct(sentences)
     n_dev, n_test = (max(1, round(share * len(kept))) if share else 0 for share in (dev, test))
     require(
-        n_dev + n_test < len(kept),
-        f"too few distinct sentences ({len(kept)}) to hold some out and train on the rest",
+        n_dev + n_test < len(kept), f"too few distinct sentences ({len(kept)}) to hold some out and train on the rest"
     )
     drawn = shuffled(len(kept), seed)
     parts = drawn[n_test + n_dev :], drawn[n_test : n_test + n_dev], drawn[:n_test]

@@ -136,9 +136,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         try:
             yield Workers(client.get_executor(pure=False), count)
         except distributed.KilledWorker:
-            raise StreamtagError(
-                f"one step killed several workers, perhaps out of memory; {_RESUME}"
-            ) from None
+            raise StreamtagError(f"one step killed several workers, perhaps out of memory; {_RESUME}") from None
         except (CancelledError, distributed.comm.CommClosedError):
             raise StreamtagError(f"lost the Dask scheduler at {address}; {_RESUME}") from None
 

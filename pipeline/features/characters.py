@@ -13,18 +13,7 @@ TRAITS = np.zeros((sys.maxunicode + 1, 9), np.int32)
 
 # Marks and joiners belong to the letter before them, so they add nothing to a shape.
 SILENT = 0
-_SHAPES = {
-    "Lu": "X",
-    "Lt": "X",
-    "Ll": "x",
-    "Lo": "a",
-    "Lm": "a",
-    "Nd": "d",
-    "Mn": "",
-    "Mc": "",
-    "Me": "",
-    "Cf": "",
-}
+_SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "a", "Lm": "a", "Nd": "d", "Mn": "", "Mc": "", "Me": "", "Cf": ""}
 
 
 def shape_of(character: str) -> str:

@@ -34,9 +34,7 @@ def _find(buckets: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel
-def _add(
-    buckets: np.ndarray, known: np.ndarray, count: int, keys: np.ndarray, rows: np.ndarray
-) -> tuple[int, int]:
+def _add(buckets: np.ndarray, known: np.ndarray, count: int, keys: np.ndarray, rows: np.ndarray) -> tuple[int, int]:
     """Add keys until `known` is full. Return the new count, and how many of `keys` were dealt with."""
     for i in range(len(keys)):
         rows[i], bucket = _search(buckets, keys, i)
@@ -87,9 +85,7 @@ class KeyIndex:
             if (done := done + more) == len(flat):
                 return rows.reshape(keys.shape)
             if self._count == MAX_KEYS:
-                raise MemoryError(
-                    f"more than {MAX_KEYS:,} distinct features at once: learn in smaller batches"
-                )
+                raise MemoryError(f"more than {MAX_KEYS:,} distinct features at once: learn in smaller batches")
             known = self.keys
             self._reserve(2 * len(known))
             self.add(known)

@@ -25,9 +25,7 @@ class Keys(NamedTuple):
     def by_token(self, number: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return (tokens, templates) rows, given how to turn keys into rows."""
         rows = number(self.of_types)
-        groups = (
-            rows[:, a:b].take(self.neighbours[:, k], axis=0) for k, (a, b) in enumerate(pairwise(self.bounds))
-        )
+        groups = (rows[:, a:b].take(self.neighbours[:, k], axis=0) for k, (a, b) in enumerate(pairwise(self.bounds)))
         return np.hstack([*groups, number(self.of_tokens)])
 
 
@@ -41,9 +39,7 @@ def _look_around(types: np.ndarray, starts: np.ndarray, offsets: np.ndarray, nei
 
 
 @kernel
-def _conjoin(
-    attributes: np.ndarray, types: np.ndarray, parts: np.ndarray, salts: np.ndarray, keys: np.ndarray
-) -> None:
+def _conjoin(attributes: np.ndarray, types: np.ndarray, parts: np.ndarray, salts: np.ndarray, keys: np.ndarray) -> None:
     """Each row of `parts` joins an attribute of the type in a column of `types` to a template's key."""
     for t in range(len(keys)):
         for j in range(len(salts)):
@@ -54,9 +50,7 @@ def _conjoin(
 
 
 def _parse(template: str) -> list[tuple[str, int]]:
-    return [
-        (name, int(offset or 0)) for name, _, offset in (part.partition("@") for part in template.split())
-    ]
+    return [(name, int(offset or 0)) for name, _, offset in (part.partition("@") for part in template.split())]
 
 
 class Templates:
@@ -72,16 +66,10 @@ class Templates:
         reach = {name: {offset for _, offset in _parse(name)} or {0} for name in self._salts}
         offsets = sorted(set().union(*reach.values()))
         groups = [[name for name in reach if reach[name] == {offset}] for offset in offsets]
-        single, wide = (
-            [name for group in groups for name in group],
-            [name for name in reach if len(reach[name]) > 1],
-        )
+        single, wide = ([name for group in groups for name in group], [name for name in reach if len(reach[name]) > 1])
         self.names = single + wide
         self._offsets, self._bounds = np.array(offsets), np.cumsum([0, *map(len, groups)])
-        self._of_types, self._of_tokens = (
-            self._compile(single, lambda _: 0),
-            self._compile(wide, offsets.index),
-        )
+        self._of_types, self._of_tokens = (self._compile(single, lambda _: 0), self._compile(wide, offsets.index))
 
     def keys(self, words: Words) -> Keys:
         neighbours = np.empty((len(words), len(self._offsets)), np.int32)
@@ -107,14 +95,10 @@ class Templates:
             texts.append(f"{self.source or name}{f'[{offset:+}]' if offset else ''}={value}")
         return " ".join(texts) or "bias"
 
-    def _compile(
-        self, templates: list[str], column_of: Callable[[int], int]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _compile(self, templates: list[str], column_of: Callable[[int], int]) -> tuple[np.ndarray, np.ndarray]:
         parts = [
             (j, column_of(offset), ATTRIBUTES.index(name))
             for j, template in enumerate(templates)
             for name, offset in _parse(template)
         ]
-        return np.array(parts, np.uint64).reshape(-1, 3), np.array(
-            [self._salts[name] for name in templates], np.uint64
-        )
+        return np.array(parts, np.uint64).reshape(-1, 3), np.array([self._salts[name] for name in templates], np.uint64)

@@ -50,9 +50,7 @@ def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> in
         for k in range(traits[code, N_PARTS]):
             part, place = traits[code, PARTS + k], length
             rank = traits[part, COMBINING]
-            while (
-                rank and place > max(length - _MAX_MARKS, 0) and traits[letters[place - 1], COMBINING] > rank
-            ):
+            while rank and place > max(length - _MAX_MARKS, 0) and traits[letters[place - 1], COMBINING] > rank:
                 letters[place] = letters[place - 1]
                 place -= 1
             letters[place] = part
@@ -130,9 +128,7 @@ class Words:
         hashes, ends = np.empty(len(self), np.uint64), np.empty(len(self), np.int64)
         codes = _code_points(sentences)
         if _hash_tokens(codes, hashes, ends) != len(self):  # NUL is our separator, and some token holds one
-            codes = _code_points(
-                [[token.replace("\0", "\ufffd") for token in chain.from_iterable(sentences)]]
-            )
+            codes = _code_points([[token.replace("\0", "\ufffd") for token in chain.from_iterable(sentences)]])
             _hash_tokens(codes, hashes, ends)
         distinct = KeyIndex(room=len(self) // 3)
         self.types = distinct.add(hashes)

@@ -99,9 +99,7 @@ def fit_curves(measured: Means, test_error: float, beliefs: Beliefs) -> Curves:
     # The log of the chance that the gain lies between nothing and a perfect score.
     within = log_ndtr(headroom) + np.log(-np.expm1(np.minimum(below - log_ndtr(headroom), -1e-12)))
     with_ceiling = within + np.log(np.sqrt(2 * np.pi) * gain_error / fits.most_gain)
-    log_likelihood = -(len(means.sizes) - 1) * np.log(NOISES[:, None]) - fits.misfit / (
-        2 * NOISES[:, None] ** 2
-    )
+    log_likelihood = -(len(means.sizes) - 1) * np.log(NOISES[:, None]) - fits.misfit / (2 * NOISES[:, None] ** 2)
     log_posterior = np.stack([with_ceiling, -(headroom**2) / 2]) + log_likelihood
     log_posterior += _log_prior(fits.exponents, means.scores[-1], beliefs)
 
@@ -110,9 +108,7 @@ def fit_curves(measured: Means, test_error: float, beliefs: Beliefs) -> Curves:
     cells = np.searchsorted(cumulative, for_cell * cumulative[-1])
     no_ceiling, i, j = np.unravel_index(cells, log_posterior.shape)
     truncated = ndtri_exp(np.logaddexp(below[i, j], within[i, j] + np.log(for_gain)))
-    gain = np.where(no_ceiling, np.inf, fits.gain[j] + gain_error[i, j] * truncated).clip(
-        1e-12, fits.most_gain[j]
-    )
+    gain = np.where(no_ceiling, np.inf, fits.gain[j] + gain_error[i, j] * truncated).clip(1e-12, fits.most_gain[j])
     # The level is uncertain, and the run that is being forecast will have noise of its own.
     level_error = np.hypot(NOISES[i] * np.sqrt(fits.level_variance + 1), test_error)
     level, exponent = fits.mean_score - fits.mean_progress[j] * gain, fits.exponents[j]
@@ -125,9 +121,7 @@ def fit_curves(measured: Means, test_error: float, beliefs: Beliefs) -> Curves:
 
 def level_curves(means: Means, test_error: float) -> Curves:
     """Return curves that stay at the last score, give or take the scatter, for points that do not rise."""
-    level = means.scores[-1] + np.hypot(late_part(means).scores.std(ddof=1), test_error) * ndtri(
-        _uniforms()[0]
-    )
+    level = means.scores[-1] + np.hypot(late_part(means).scores.std(ddof=1), test_error) * ndtri(_uniforms()[0])
     strays = np.outer(means.scores - means.scores[-1], np.ones(DRAWS))
     return Curves(means.sizes, strays, level, np.zeros(DRAWS), np.ones(DRAWS), np.ones(DRAWS))
 

@@ -184,9 +184,7 @@ class Forecast:
             if points.support is None or points.support >= LEAST_SUPPORT:
                 gain = Forecast(points).doubling_gain
                 rising = (gain.low or 0) >= 0.001
-                outlooks.append(
-                    TypeOutlook(name, points.support, float(points.means.scores[-1]), gain, rising)
-                )
+                outlooks.append(TypeOutlook(name, points.support, float(points.means.scores[-1]), gain, rising))
         return sorted(outlooks, key=lambda outlook: (not outlook.rising, outlook.score))
 
     @cached_property
@@ -200,24 +198,14 @@ class Forecast:
         if known > 0.51 * sizes[-1] or early.trend != "rising" or early.log_fit is None:
             return []
         return [
-            Check(
-                round(known), round(n), float(y), early.band(n).map(float), float(early.log_fit.score_at(n))
-            )
+            Check(round(known), round(n), float(y), early.band(n).map(float), float(early.log_fit.score_at(n)))
             for n, y in zip(sizes[-3:], scores[-3:], strict=True)
             if n > known
         ]
 
     def to_json(self) -> dict[str, Any]:
         points, line = self.points, self.log_fit
-        intervals = (
-            "needed",
-            "tokens_needed",
-            "further",
-            "further_batches",
-            "cost",
-            "score_at",
-            "doubling_gain",
-        )
+        intervals = ("needed", "tokens_needed", "further", "further_batches", "cost", "score_at", "doubling_gain")
         figures = "status", "trend", "target", "at", "batch_size", "chance", "reach"
         return {
             "format_version": FORMAT_VERSION,

@@ -93,9 +93,7 @@ def _further(forecast: Forecast) -> str | None:
 def _cost(forecast: Forecast) -> str | None:
     if forecast.cost_per_sentence is None or not forecast.further.estimate:
         return None
-    return (
-        f"At {forecast.cost_per_sentence:,.10g} a sentence, they would cost {about(forecast.cost, _money)}."
-    )
+    return f"At {forecast.cost_per_sentence:,.10g} a sentence, they would cost {about(forecast.cost, _money)}."
 
 
 def _money(amount: float) -> str:

@@ -3,15 +3,7 @@
 import numpy as np
 
 from pipeline.compiled import kernel
-from pipeline.lattice.recurrences import (
-    backward,
-    count_path,
-    exponentiate,
-    forward,
-    path_score,
-    steps_of,
-    viterbi,
-)
+from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, steps_of, viterbi
 
 
 @kernel
@@ -48,9 +40,7 @@ def sum_paths(
         start, stop = starts[i], starts[i + 1]
         own, local = factors[steps_of(factors, start, stop)], marginals[start:stop]
         log_partitions[i] = forward(emissions[start:stop], own, shift, alpha, local)
-        if np.isnan(log_partitions[i]) or not backward(
-            own, alpha, local, beta, pairs[steps_of(pairs, start, stop)]
-        ):
+        if np.isnan(log_partitions[i]) or not backward(own, alpha, local, beta, pairs[steps_of(pairs, start, stop)]):
             return False
     return True
 

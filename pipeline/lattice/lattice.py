@@ -43,9 +43,7 @@ class Lattice:
     [0, 0]
     """
 
-    def __init__(
-        self, emissions: np.ndarray, transitions: np.ndarray, starts: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, emissions: np.ndarray, transitions: np.ndarray, starts: np.ndarray | None = None) -> None:
         transitions = transitions[None, None] if transitions.ndim == 2 else transitions
         n_steps, self.n_contexts, self.n_labels, _ = transitions.shape
         self.starts = np.array([0, len(emissions)] if starts is None else starts, np.int64)
@@ -53,11 +51,7 @@ class Lattice:
         widths = (self.n_labels, padded(self.n_labels))
         if emissions.ndim != 2 or emissions.shape[1] not in widths or transitions.shape[3] not in widths:
             raise ValueError(f"emissions {emissions.shape} do not fit transitions {transitions.shape}")
-        if (
-            not self.n_labels
-            or n_steps not in (1, len(emissions))
-            or self.n_contexts not in (1, self.n_labels + 1)
-        ):
+        if not self.n_labels or n_steps not in (1, len(emissions)) or self.n_contexts not in (1, self.n_labels + 1):
             raise ValueError(f"transitions cannot have the shape {transitions.shape}")
         if self.starts[0] != 0 or self.starts[-1] != len(emissions) or self.lengths.min() < 1:
             raise ValueError("starts must rise from 0 to the number of tokens")
@@ -78,20 +72,14 @@ class Lattice:
         """Run forward-backward. Transitions are counted together unless they, or the counts, are `per_token`."""
         n_steps = len(self.emissions) if per_token else len(self.transitions)
         log_partitions, n = np.empty(len(self.lengths)), self.n_labels
-        marginals, pairs = (
-            aligned_zeros(*self.emissions.shape),
-            aligned_zeros(n_steps, *self.transitions.shape[1:]),
-        )
+        marginals, pairs = (aligned_zeros(*self.emissions.shape), aligned_zeros(n_steps, *self.transitions.shape[1:]))
         buffers = aligned_zeros(*self.transitions.shape), self._table(), self._table(2)
         if not batches.sum_paths(
             self.emissions, self.transitions, self.starts, *buffers, marginals, pairs, log_partitions
         ):
             pairs[:] = 0
             for i, (start, stop) in enumerate(pairwise(self.starts)):
-                own = (
-                    a[start:stop] if len(a) > 1 else a
-                    for a in (self.emissions, self.transitions, marginals, pairs)
-                )
+                own = (a[start:stop] if len(a) > 1 else a for a in (self.emissions, self.transitions, marginals, pairs))
                 log_partitions[i] = sum_paths_exactly(*(array[..., :n] for array in own))
         return Posterior(log_partitions, marginals[:, :n], pairs[..., :n])
 
@@ -105,15 +93,11 @@ class Lattice:
         if gold.min() < 0:
             if agrees is None:
                 agrees = np.where(np.vstack([np.eye(self.n_labels), np.ones(self.n_labels)]), 0, -np.inf)
-            agreeing = Lattice(
-                self.emissions[:, : self.n_labels] + agrees[gold], self.transitions, self.starts
-            )
+            agreeing = Lattice(self.emissions[:, : self.n_labels] + agrees[gold], self.transitions, self.starts)
             return Posterior(*(a - b for a, b in zip(free, agreeing.posterior(), strict=True)))
         gradients = np.ascontiguousarray(free.marginals), np.ascontiguousarray(free.pairs)
         gold = self._checked(gold)
-        batches.subtract_paths(
-            self.emissions, self.transitions, self.starts, gold, *gradients, free.log_partitions
-        )
+        batches.subtract_paths(self.emissions, self.transitions, self.starts, gold, *gradients, free.log_partitions)
         return Posterior(free.log_partitions, *gradients)
 
     def n_best(self, n: int) -> list[tuple[list[int], float]]:
@@ -128,21 +112,13 @@ class Lattice:
         paths = next_best_paths(best[..., : self.n_labels], self.transitions[..., : self.n_labels], n)
         return [(path, float(np.exp(log_chance - shortfall))) for path, shortfall in paths]
 
-    def segment_probabilities(
-        self, posterior: Posterior, paths: np.ndarray, segments: np.ndarray
-    ) -> np.ndarray:
+    def segment_probabilities(self, posterior: Posterior, paths: np.ndarray, segments: np.ndarray) -> np.ndarray:
         """Given a per-token posterior, return for each row (start, stop, last label) of `segments`
         the probability that those tokens follow `paths`, but for the last, which has the label given.
         """
         segments = np.array(segments, np.int64).reshape(-1, 3)
         start, stop, last = segments.T
-        inside = (
-            (start >= 0)
-            & (start < stop)
-            & (stop <= len(posterior.pairs))
-            & (last >= 0)
-            & (last < self.n_labels)
-        )
+        inside = (start >= 0) & (start < stop) & (stop <= len(posterior.pairs)) & (last >= 0) & (last < self.n_labels)
         if not inside.all():
             raise ValueError("a segment lies outside the lattice")
         chances = np.empty(len(segments))

@@ -23,9 +23,7 @@ def next_best_paths(best: np.ndarray, transitions: np.ndarray, n: int) -> list[t
         for state in ranked[skip:]:
             if scores.flat[state] > -np.inf:
                 gap = float(scores.flat[ranked[0]] - scores.flat[state])
-                heapq.heappush(
-                    candidates, (shortfall + gap, next(tiebreak), t, divmod(int(state), n_labels), path)
-                )
+                heapq.heappush(candidates, (shortfall + gap, next(tiebreak), t, divmod(int(state), n_labels), path))
         return ranked
 
     offer(best[-1], 0.0, n_tokens - 1, [0] * n_tokens, skip=0)

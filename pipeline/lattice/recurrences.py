@@ -49,9 +49,7 @@ def exponentiate(transitions: np.ndarray, factors: np.ndarray) -> float:
 
 
 @routine
-def forward(
-    emissions: np.ndarray, factors: np.ndarray, shift: float, alpha: np.ndarray, local: np.ndarray
-) -> float:
+def forward(emissions: np.ndarray, factors: np.ndarray, shift: float, alpha: np.ndarray, local: np.ndarray) -> float:
     """Return the log partition, or NaN if float32 cannot hold it.
 
         alpha[t, b, c] = local[t, c] * sum over a of alpha[t - 1, a, b] * factors[t, a, b, c]
@@ -95,9 +93,7 @@ def forward(
 
 
 @routine
-def backward(
-    factors: np.ndarray, alpha: np.ndarray, local: np.ndarray, beta: np.ndarray, pairs: np.ndarray
-) -> bool:
+def backward(factors: np.ndarray, alpha: np.ndarray, local: np.ndarray, beta: np.ndarray, pairs: np.ndarray) -> bool:
     """After `forward`, turn `local` into marginals and add each transition's to `pairs`.
 
         beta[t - 1, a, b] = sum over c of factors[t, a, b, c] * local[t, c] * beta[t, b, c]

@@ -65,9 +65,7 @@ class BrillTagger(UnigramTagger):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(
-            self.max_rules >= 0 and self.min_score > 0, "max_rules cannot be negative, nor min_score below 1"
-        )
+        require(self.max_rules >= 0 and self.min_score > 0, "max_rules cannot be negative, nor min_score below 1")
         self.rules: list[Rule] = []
         self._gains: list[int] = []
 
@@ -85,9 +83,7 @@ class BrillTagger(UnigramTagger):
             [(word, self.labels[label]) for (word, _), label in zip(guesses[i][place], labels, strict=True)]
             for i, place, labels in runs
         ]
-        trainer = _Trainer(
-            _Guesses([guesses[i][place] for i, place, _ in runs]), TEMPLATES, deterministic=True
-        )
+        trainer = _Trainer(_Guesses([guesses[i][place] for i, place, _ in runs]), TEMPLATES, deterministic=True)
         trained = trainer.train(gold, self.max_rules, self.min_score)
         if not trainer.ran_out and len(trained.rules()) < self.max_rules:
             raise KeyboardInterrupt
@@ -105,9 +101,7 @@ class BrillTagger(UnigramTagger):
         tagger = brill.BrillTagger(_Guesses(guesses), self.rules)
         tags = [[tag for _, tag in tagger.tag(sentence)] for sentence in guesses]
         chances = DOUBT * self._chances(words).take(words.types, axis=0)
-        chances[np.arange(len(words)), self.labels.encode(tags, words.starts)] += (
-            1 - DOUBT
-        )  # encode mends spans
+        chances[np.arange(len(words)), self.labels.encode(tags, words.starts)] += 1 - DOUBT  # encode mends spans
         return Lattice(np.log(chances), np.zeros((len(self.labels),) * 2), words.starts)
 
     def _dump(self, *, for_tagging: bool) -> State:
@@ -120,7 +114,5 @@ class BrillTagger(UnigramTagger):
         super()._restore(state)
         self._gains = state["gains"]
         for rule in state["rules"]:
-            conditions = [
-                (_FEATURES[name](positions), value) for name, positions, value in rule["conditions"]
-            ]
+            conditions = [(_FEATURES[name](positions), value) for name, positions, value in rule["conditions"]]
             self.rules.append(Rule.decode_json_obj(rule | {"conditions": conditions}))

@@ -49,9 +49,7 @@ class CountingTagger(Tagger):
     def _tally(self, lesson: Lesson) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each pair of a word type and a label in the lesson, and how often it occurs."""
         known, n = lesson.gold != UNKNOWN, len(self.labels)
-        pairs, amounts = np.unique(
-            lesson.words.types[known] * np.int64(n) + lesson.gold[known], return_counts=True
-        )
+        pairs, amounts = np.unique(lesson.words.types[known] * np.int64(n) + lesson.gold[known], return_counts=True)
         return pairs // n, pairs % n, amounts
 
     def _dump(self, *, for_tagging: bool) -> State:

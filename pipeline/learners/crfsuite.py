@@ -67,9 +67,7 @@ class CRFsuiteTagger(Tagger):
         require(self.algorithm == "lbfgs" or are_defaults, "c1 and c2 are for the lbfgs algorithm alone")
         require(self.max_iterations is None or self.max_iterations > 0, "max_iterations must be at least 1")
 
-    def train(
-        self, features: Iterable[Features], labels: Iterable[Sequence[str]]
-    ) -> tuple[bytes, list[float]]:
+    def train(self, features: Iterable[Features], labels: Iterable[Sequence[str]]) -> tuple[bytes, list[float]]:
         """Run CRFsuite with this tagger's settings. Return its own model, and its loss at each iteration."""
         from sklearn_crfsuite import CRF
 

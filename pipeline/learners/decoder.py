@@ -60,9 +60,7 @@ class Decoder(Estimator):
 
         return self._by_block(sentences, predict, lambda n: ["O"] * n, pinned, threads)
 
-    def predict_proba_one(
-        self, tokens: Sequence[str], *, pinned: Labelling | None = None
-    ) -> list[dict[str, float]]:
+    def predict_proba_one(self, tokens: Sequence[str], *, pinned: Labelling | None = None) -> list[dict[str, float]]:
         """Return each token's probability of each label."""
         marginals = self.marginals([tokens], pinned=None if pinned is None else [pinned])[0]
         return [dict(zip(self.labels.names or ["O"], row, strict=True)) for row in marginals.tolist()]
@@ -76,9 +74,7 @@ class Decoder(Estimator):
             marginals = self.states.by_label(self._posterior(self._lattice(words, pins), words).marginals)
             return [marginals[start:stop] for start, stop in pairwise(words.starts.tolist())]
 
-        return self._by_block(
-            sentences, predict, lambda n: np.ones((n, len(self.labels) or 1)), pinned, threads
-        )
+        return self._by_block(sentences, predict, lambda n: np.ones((n, len(self.labels) or 1)), pinned, threads)
 
     def predict_nbest(
         self, tokens: Sequence[str], n: int, *, pinned: Labelling | None = None
@@ -126,9 +122,7 @@ class Decoder(Estimator):
         if pins is None:
             return lattice
         strangers = set(chain.from_iterable(pins)) - self.labels.ids.keys()
-        require(
-            not strangers, f"cannot pin {min(map(repr, strangers), default='')}: the model has no such label"
-        )
+        require(not strangers, f"cannot pin {min(map(repr, strangers), default='')}: the model has no such label")
         ids = np.array([self.labels.ids[label] for label in chain.from_iterable(pins)])
         emissions += self.states.agrees[self.states.any_state(ids)]
         return lattice
@@ -151,11 +145,7 @@ class Decoder(Estimator):
                 is_extendable.append(self.states.scheme == "IOB2" and start + span.end < stop)
                 if is_extendable[-1]:
                     longer.append(
-                        (
-                            start + span.start,
-                            start + span.end + 1,
-                            self.states.ids[join_label("I", span.type)],
-                        )
+                        (start + span.start, start + span.end + 1, self.states.ids[join_label("I", span.type)])
                     )
         wholes = [(start, stop, paths[stop - 1]) for start, stop in bounds]
         chances = lattice.segment_probabilities(posterior, paths, np.array(wholes + segments + longer))
@@ -165,12 +155,8 @@ class Decoder(Estimator):
         marginals = self.states.by_label(posterior.marginals)
         confidences = marginals[np.arange(len(paths)), self.states.label_of[paths]].clip(0, 1).tolist()
         return [
-            Prediction(
-                labels, confidences[start:stop], [(span, next(span_chances)) for span in own], min(whole, 1.0)
-            )
-            for labels, (start, stop), own, whole in zip(
-                labellings, bounds, spans, of_wholes.tolist(), strict=True
-            )
+            Prediction(labels, confidences[start:stop], [(span, next(span_chances)) for span in own], min(whole, 1.0))
+            for labels, (start, stop), own, whole in zip(labellings, bounds, spans, of_wholes.tolist(), strict=True)
         ]
 
     def _temperature(self) -> float:
@@ -197,10 +183,7 @@ class Decoder(Estimator):
         for tokens in sentences if self.columns else ():
             lengths = [len(column) for column in getattr(tokens, "columns", ())[: self.columns]]
             is_whole = len(tokens) == 0 or lengths == [len(tokens)] * self.columns
-            require(
-                is_whole,
-                f"this tagger uses {self.columns} extra column(s) beside the words, but they are missing",
-            )
+            require(is_whole, f"this tagger uses {self.columns} extra column(s) beside the words, but they are missing")
         return sentences
 
     def _by_block(

@@ -52,10 +52,7 @@ class HMMTagger(CountingTagger):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(0 <= self.suffix <= MAX_AFFIX, f"suffix must be from 0 to {MAX_AFFIX}")
-        require(
-            0 < self.smoothing < math.inf and 0 < self.novelty < math.inf,
-            "smoothing and novelty must be positive",
-        )
+        require(0 < self.smoothing < math.inf and 0 < self.novelty < math.inf, "smoothing and novelty must be positive")
         self._pairs = np.zeros((1, 1))  # (previous label, label); row and column 0 are the sentence's edges
 
     def log_likelihood(self, sentences: Iterable[Sequence[str]]) -> list[float]:
@@ -67,17 +64,12 @@ class HMMTagger(CountingTagger):
 
         return self._by_block(sentences, likelihoods, lambda _: -math.inf)
 
-    def refine(
-        self, sentences: Iterable[Sequence[str]], *, iterations: int = 1, weight: float = 0.01
-    ) -> list[float]:
+    def refine(self, sentences: Iterable[Sequence[str]], *, iterations: int = 1, weight: float = 0.01) -> list[float]:
         """Run Baum-Welch on unlabelled sentences. Return their log likelihood before each iteration.
 
         Each iteration adds their expected counts, times `weight`, to what was counted before this call.
         """
-        require(
-            self.labels and not self.exported,
-            "only a working model that has learnt some labels can be refined",
-        )
+        require(self.labels and not self.exported, "only a working model that has learnt some labels can be refined")
         require(iterations > 0 and 0 < weight < math.inf, "iterations and weight must be positive")
         sentences, current, likelihoods = self._checked(sentences), self, []
         for _ in range(iterations):

@@ -53,20 +53,14 @@ class LabelSet(Sequence[str]):
         if not new:
             return self
         for label in new:
-            require(
-                isinstance(label, str) and label, f"a label must be text, or None if unknown, not {label!r}"
-            )
+            require(isinstance(label, str) and label, f"a label must be text, or None if unknown, not {label!r}")
         marked = [str(label) for label in distinct if label not in (None, "O")]
         scheme = self.scheme or _first_scheme(marked, has_outside="O" in distinct or "O" in self.ids)
         self._refuse_other_task(marked)
         names = [*self.names, *map(str, new)]
         if scheme in PREFIXES:
             types = dict.fromkeys(split_label(label)[1] for label in marked)
-            names = [
-                *self.names,
-                "O",
-                *(join_label(prefix, type) for type in types for prefix in PREFIXES[scheme]),
-            ]
+            names = [*self.names, "O", *(join_label(prefix, type) for type in types for prefix in PREFIXES[scheme])]
         names = list(dict.fromkeys(names))
         require(len(names) <= MAX_LABELS, f"more than {MAX_LABELS:,} labels: are words and labels swapped?")
         return self if names == self.names else LabelSet(names, scheme)
@@ -74,9 +68,7 @@ class LabelSet(Sequence[str]):
     def encode(self, labellings: Sequence[Labelling], starts: np.ndarray) -> np.ndarray:
         """Number the labels end to end, rewriting ill-formed spans and those of other schemes."""
         try:
-            ids = np.fromiter(
-                map(self.ids.__getitem__, chain.from_iterable(labellings)), np.int32, starts[-1]
-            )
+            ids = np.fromiter(map(self.ids.__getitem__, chain.from_iterable(labellings)), np.int32, starts[-1])
         except KeyError:
             return self.encode([self._rewritten(labels) for labels in labellings], starts)
         if self.has_spans:
@@ -119,11 +111,7 @@ class LabelSet(Sequence[str]):
             if is_known:
                 first, (prefix, last) = split_label(str(run[0]))[1], split_label(str(run[-1]))
                 carries_on = len(result) + len(run) < len(labels) and prefix in "BI"
-                around = [
-                    join_label("B", first) if result else "O",
-                    *run,
-                    join_label("I", last) if carries_on else "O",
-                ]
+                around = [join_label("B", first) if result else "O", *run, join_label("I", last) if carries_on else "O"]
                 run = [*labels_of(spans_of(around), len(around), str(self.scheme))[1:-1]]
             result += run
         return result

@@ -52,9 +52,7 @@ class Gazetteer:
 
     def marks(self, words: Words) -> list[list[str]]:
         """Return B, I or O for each token of each sentence."""
-        return [
-            self._mark(tuple(keys.tolist())) for keys in np.split(words.attribute("word"), words.starts[1:-1])
-        ]
+        return [self._mark(tuple(keys.tolist())) for keys in np.split(words.attribute("word"), words.starts[1:-1])]
 
     def _mark(self, keys: tuple[int, ...]) -> list[str]:
         marks: list[str] = []
@@ -85,10 +83,7 @@ class Rules:
             if previous in labels.ids and label in labels.ids:
                 forbidden[labels.ids[previous], labels.ids[label]] = True
         self.follows = states.follows + as_scores(~forbidden[np.ix_(states.label_of, states.label_of)])
-        known = {
-            word: [labels.ids[tag] for tag in tags if tag in labels.ids]
-            for word, tags in allowed_tags.items()
-        }
+        known = {word: [labels.ids[tag] for tag in tags if tag in labels.ids] for word, tags in allowed_tags.items()}
         known = {word: ids for word, ids in known.items() if ids}
         self._words = KeyIndex()
         if known:

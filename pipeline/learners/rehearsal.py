@@ -58,9 +58,7 @@ class Rehearsal:
     def draw(self, n: int, rng: np.random.Generator) -> Examples:
         """Return n sentences at random, or all of them if there are no more than that."""
         drawn = [self._memories[i] for i in rng.choice(len(self), min(n, len(self)), replace=False).tolist()]
-        sentences = [
-            Tokens(memory.tokens, memory.columns) if memory.columns else memory.tokens for memory in drawn
-        ]
+        sentences = [Tokens(memory.tokens, memory.columns) if memory.columns else memory.tokens for memory in drawn]
         return Examples(sentences, [memory.labels for memory in drawn])
 
     def _keep(self, memory: _Memory) -> None:

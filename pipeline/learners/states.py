@@ -21,9 +21,7 @@ class States(LabelSet):
     def __init__(self, labels: LabelSet, *, mark_ends: bool) -> None:
         self.marks_ends = mark_ends and labels.scheme == "IOB2"
         twins = [_twins(label) if self.marks_ends else [label] for label in labels]
-        super().__init__(
-            [state for own in twins for state in own], "BIOES" if self.marks_ends else labels.scheme
-        )
+        super().__init__([state for own in twins for state in own], "BIOES" if self.marks_ends else labels.scheme)
         self.label_of = np.repeat(np.arange(len(labels), dtype=np.int32), [len(own) for own in twins])
         self._first_state = np.searchsorted(self.label_of, np.arange(len(labels))).astype(np.int32)
         # These two end with an entry for UNKNOWN.
@@ -40,9 +38,7 @@ class States(LabelSet):
         is_last, is_open = ~self._is_inner[following], following == UNKNOWN
         is_last[starts[1:] - 1], is_open[starts[1:] - 1] = True, False
         states = self._first_state[labels] + (self._has_twin[labels] & is_last)
-        return np.where(
-            (labels == UNKNOWN) | (self._has_twin[labels] & is_open), self.any_state(labels), states
-        )
+        return np.where((labels == UNKNOWN) | (self._has_twin[labels] & is_open), self.any_state(labels), states)
 
     @staticmethod
     def any_state(labels: np.ndarray) -> np.ndarray:
@@ -56,9 +52,7 @@ class States(LabelSet):
     def transitions_by_label(self, transitions: np.ndarray) -> np.ndarray:
         """Average (state, state) scores over the legal ways for one label to follow another; 0 if there are none."""
         legal = self.follows == 0
-        sums, counts = (
-            self.by_label(self.by_label(a), axis=0) for a in (np.where(legal, transitions, 0), 1 * legal)
-        )
+        sums, counts = (self.by_label(self.by_label(a), axis=0) for a in (np.where(legal, transitions, 0), 1 * legal))
         return sums / np.maximum(counts, 1)
 
 

@@ -23,12 +23,8 @@ AnyPath = str | os.PathLike[str]
 
 
 def write_state(path: AnyPath, state: State, *, private: bool) -> None:
-    arrays = {
-        name: np.asarray(value, order="C") for name, value in state.items() if isinstance(value, np.ndarray)
-    }
-    rest = json.dumps(
-        {name: value for name, value in state.items() if name not in arrays}, ensure_ascii=False
-    )
+    arrays = {name: np.asarray(value, order="C") for name, value in state.items() if isinstance(value, np.ndarray)}
+    rest = json.dumps({name: value for name, value in state.items() if name not in arrays}, ensure_ascii=False)
     arrays["json"] = np.frombuffer(rest.encode("utf-8", "surrogatepass"), np.uint8)
     header = {"format_version": FORMAT_VERSION, "release": __version__, "crc32": _checksum(arrays)}
     content = safetensors.numpy.save(arrays, {"streamtag": json.dumps(header)})

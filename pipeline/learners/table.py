@@ -35,9 +35,7 @@ def add_weighted_rows(
 
 
 @kernel
-def add_rows(
-    table: np.ndarray, rows: np.ndarray, starts: np.ndarray, values: np.ndarray, sums: np.ndarray
-) -> None:
+def add_rows(table: np.ndarray, rows: np.ndarray, starts: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     """Multiply a sparse matrix in CSR form by `table`, adding to `sums`."""
     for i in range(len(sums)):
         add_weighted_rows(table, rows, starts[i], starts[i + 1], values, sums[i])

@@ -94,15 +94,11 @@ class Tagger(Decoder):
 
         `dev` is held-out sentences and their labels, for learners that choose their best epoch.
         """
-        require(
-            not self.exported, "this copy was exported for tagging only: continue the working model instead"
-        )
+        require(not self.exported, "this copy was exported for tagging only: continue the working model instead")
         new, held_out = self._examples(sentences, labels), dev and self._examples(*dev)
         if not new.sentences:
             return
-        require(
-            self.online or not self.n_updates, f"{self.name} cannot continue: train a new one on all the data"
-        )
+        require(self.online or not self.n_updates, f"{self.name} cannot continue: train a new one on all the data")
         words, label_set = words_of(new.sentences), self.labels.extended(new.labels)
         new_labels = label_set.names[len(self.labels) :]
         if new_labels:
@@ -174,9 +170,7 @@ class Tagger(Decoder):
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         state = {
             "learner": self.name,
-            "options": {
-                name: str(value) if isinstance(value, Path) else value for name, value in settings.items()
-            },
+            "options": {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()},
             "labels": self.labels.names,
             "scheme": self.labels.scheme,
             "totals": [self.n_updates, self.sentences_seen, self.tokens_seen],
@@ -195,9 +189,7 @@ class Tagger(Decoder):
         self.history, self.notes, self.exported = state["history"], state.get("notes", {}), state["exported"]
         self._words, self._sentences = Familiar(state["words"]), Familiar(state.get("sentences"))
         if self.labels:
-            self._restore(
-                {name.removeprefix(_OWN): value for name, value in state.items() if name.startswith(_OWN)}
-            )
+            self._restore({name.removeprefix(_OWN): value for name, value in state.items() if name.startswith(_OWN)})
 
     def _adopt(self, labels: LabelSet) -> None:
         allowed_tags = self.allowed_tags if isinstance(self.allowed_tags, Mapping) else {}
@@ -219,8 +211,7 @@ class Tagger(Decoder):
     def _examples(self, sentences: Iterable[Sequence[str]], labels: Iterable[Labelling]) -> Examples:
         sentences, labels = self._checked(sentences), list(labels)
         require(
-            len(sentences) == len(labels),
-            f"there are {len(sentences)} sentences but {len(labels)} lists of labels",
+            len(sentences) == len(labels), f"there are {len(sentences)} sentences but {len(labels)} lists of labels"
         )
         if not set(map(type, labels)) <= {list, tuple} or [*map(len, labels)] != [*map(len, sentences)]:
             labels = list(map(_as_labels, count(1), sentences, labels))
@@ -272,9 +263,7 @@ class RehearsingTagger(Tagger):
         return lesson
 
     def state(self, *, for_tagging: bool) -> State:
-        return super().state(for_tagging=for_tagging) | (
-            {} if for_tagging else {"rehearsal": self.rehearsal.dump()}
-        )
+        return super().state(for_tagging=for_tagging) | ({} if for_tagging else {"rehearsal": self.rehearsal.dump()})
 
     def _resume(self, state: State) -> None:
         super()._resume(state)
@@ -285,7 +274,5 @@ def _as_labels(number: int, tokens: Sequence[str], tags: Any) -> Labelling:
     if tags is None:
         return []
     if isinstance(tags, str) or not hasattr(tags, "__len__") or len(tags) != len(tokens):
-        raise StreamtagError(
-            f"sentence {number} has {len(tokens)} tokens, so it needs a list of as many labels"
-        )
+        raise StreamtagError(f"sentence {number} has {len(tokens)} tokens, so it needs a list of as many labels")
     return list(tags)

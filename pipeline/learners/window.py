@@ -26,9 +26,7 @@ def _word_and_shape(token: str) -> tuple[str, str]:
 
 def window_features(tokens: Sequence[str], columns: Sequence[Sequence[str]] = ()) -> Features:
     """Return 23 features for each token: words, pairs, shapes and affixes nearby. A column adds three."""
-    words, shapes = zip(
-        *[("<s>", "<s>")] * 2, *map(_word_and_shape, tokens), *[("</s>", "</s>")] * 2, strict=True
-    )
+    words, shapes = zip(*[("<s>", "<s>")] * 2, *map(_word_and_shape, tokens), *[("</s>", "</s>")] * 2, strict=True)
     rows = [
         [
             "bias",

@@ -97,9 +97,7 @@ def _rehearsal_cost(contests: list[Contest]) -> list[str]:
 
 
 def _unsteady_clock(findings: Findings) -> list[str]:
-    wall, cpu = (
-        sum(run.values(f"{clock}_seconds").sum() for run in findings.runs) for clock in ("train", "cpu")
-    )
+    wall, cpu = (sum(run.values(f"{clock}_seconds").sum() for run in findings.runs) for clock in ("train", "cpu"))
     waiting = 1 - cpu / wall
     caution = f"These times are rough: training spent {waiting:.0%} of them waiting, as on a busy machine."
     return [caution] if waiting > BUSY and wall > 1 else []
@@ -139,9 +137,7 @@ def _data_needed(findings: Findings, run: Run) -> str:
         words.append(f"Twice the data should add {gain} points (80% interval: {low} to {high}).")
     if forecast.status in ("reachable", "out-of-reach") and forecast.log_fit and forecast.target:
         needed = forecast.log_fit.needed(forecast.target)
-        words.append(
-            f"The log fit, which tends to be too hopeful, says {roughly(needed) if needed else 'never'}."
-        )
+        words.append(f"The log fit, which tends to be too hopeful, says {roughly(needed) if needed else 'never'}.")
     return " ".join(words)
 
 

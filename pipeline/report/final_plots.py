@@ -16,9 +16,7 @@ MOST_TYPES = 35
 MOST_CONFUSED = 20
 LEAST_RANGE = 4  # points: a shorter axis would make noise look like a lead
 # Where a point's name may go, in order of preference: its offset in points, and its alignment.
-_PLACES = [
-    ((side * 7, rise), "left" if side > 0 else "right") for rise in (0, 9, -9, 18, -18) for side in (1, -1)
-]
+_PLACES = [((side * 7, rise), "left" if side > 0 else "right") for rise in (0, 9, -9, 18, -18) for side in (1, -1)]
 
 
 def score_against_time(findings: Findings, figure: Figure) -> None:
@@ -45,13 +43,7 @@ def _name_points(axes: Axes, named: dict[str, tuple[float, float]], colours: dic
     taken = [Bbox(line.get_window_extent()).padded(-1) for line in axes.lines]
     for name, spot in named.items():
         text = axes.annotate(
-            legible(name),
-            spot,
-            (0, 0),
-            textcoords="offset points",
-            va="center",
-            size=8.5,
-            color=colours[name],
+            legible(name), spot, (0, 0), textcoords="offset points", va="center", size=8.5, color=colours[name]
         )
         text.set_fontfamily(fonts_for(text.get_text()))  # now, since it is about to be measured
         for offset, alignment in [*_PLACES, _PLACES[0]]:
@@ -84,9 +76,7 @@ def confusion(run: Run, has_spans: bool, figure: Figure) -> None:
     for (gold, predicted), share in np.ndenumerate(shares):
         if share >= 0.5:
             colour, size = "white" if share > 55 else INK, 9 if len(names) < 12 else 7.5
-            axes.text(
-                predicted + 0.5, gold + 0.5, f"{share:.0f}", ha="center", va="center", color=colour, size=size
-            )
+            axes.text(predicted + 0.5, gold + 0.5, f"{share:.0f}", ha="center", va="center", color=colour, size=size)
     centres, labels = np.arange(len(names)) + 0.5, [legible(name, 18) for name in names]
     is_crowded = len(names) * max(map(len, labels)) > 25
     axes.set_xticks(centres, labels, rotation=90 * is_crowded)

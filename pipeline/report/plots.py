@@ -123,12 +123,7 @@ def active(findings: Findings, figure: Figure) -> None:
     grid = panels(figure, [f"{run.learner}, {run.regime}" for run in chosen], sharey=True)
     figure.set_figheight(figure.get_figheight() + 0.7)
     for axes, run in zip(grid, chosen, strict=True):
-        pair = zip(
-            filter(None, [run, findings.find(run.learner, run.regime)]),
-            [COLOURS[0], MUTED],
-            "os",
-            strict=True,
-        )
+        pair = zip(filter(None, [run, findings.find(run.learner, run.regime)]), [COLOURS[0], MUTED], "os", strict=True)
         lines = [_curve(axes, one, "tokens_seen", {"color": c, "marker": m, "ms": 3}) for one, c, m in pair]
         for saving in findings.savings:
             if saving.run is run and saving.active_tokens:
@@ -158,9 +153,7 @@ def retention(findings: Findings, figure: Figure) -> None:
 def drift(findings: Findings, figure: Figure) -> None:
     axes, lines, rings = figure.subplots(), [], []
     for run in findings.online:
-        rates = {
-            step: 100 * errors / (tokens or math.nan) for step, (errors, tokens) in enumerate(run.arrivals, 2)
-        }
+        rates = {step: 100 * errors / (tokens or math.nan) for step, (errors, tokens) in enumerate(run.arrivals, 2)}
         lines += axes.plot(list(rates), list(rates.values()), **look(findings, run))
         if risen := [rates[step] for step in run.drifts]:
             rings = axes.plot(list(run.drifts), risen, "o", ms=12, mfc="none", color=INK, label="rise found")
@@ -177,11 +170,7 @@ def training_curves(findings: Findings, runs: list[Run], curve: str, figure: Fig
         axes = grid[learners.index(run.learner)]
         for step, record in enumerate(run.records[0], 1):
             values = record["update"][curve]
-            x = (
-                np.linspace(step - 0.45, step + 0.45, len(values))
-                if len(values) > 1
-                else [step] * len(values)
-            )
+            x = np.linspace(step - 0.45, step + 0.45, len(values)) if len(values) > 1 else [step] * len(values)
             axes.plot(x, values, **look(findings, run, markersize=3 * (len(values) == 1), linewidth=1.2))
         _count_axis(axes, ticks=5)
     for axes in grid:

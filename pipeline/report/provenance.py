@@ -25,24 +25,16 @@ def data_notes(data: dict[str, Any]) -> list[str]:
     """Return what was left out of the data or changed in it."""
     notes = [f"Repeated sentences removed: {data['repeats']:,}."]
     if data["overlap"]:
-        notes.append(
-            f"Sentences left out of train or dev because dev or test has them too: {data['overlap']:,}."
-        )
+        notes.append(f"Sentences left out of train or dev because dev or test has them too: {data['overlap']:,}.")
     if data["unused"]:
-        notes.append(
-            f"Sentences of `data` not trained on, since stream.files gives the batches: {data['unused']:,}."
-        )
-    return notes + [
-        f"{repair[:1].upper()}{repair[1:]}: {count:,}." for repair, count in data["repairs"].items()
-    ]
+        notes.append(f"Sentences of `data` not trained on, since stream.files gives the batches: {data['unused']:,}.")
+    return notes + [f"{repair[:1].upper()}{repair[1:]}: {count:,}." for repair, count in data["repairs"].items()]
 
 
 def data_blocks(findings: Findings) -> Iterator[Block]:
     data = findings.results.data
     facts = {"Data": "title", "Source": "source", "Licence": "licence", "Credit": "credit"}
-    yield Paragraph(
-        " ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key))
-    )
+    yield Paragraph(" ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key)))
     yield Paragraph(" ".join(data_notes(data)))
     yield tables.parts(findings)
 
@@ -51,9 +43,7 @@ def method_blocks(findings: Findings) -> Iterator[Block]:
     results = findings.results
     seeds, records = results.settings["seeds"], results.records.values()
     order = "in file order" if findings.runs[0].order == "file" else "shuffled anew for each seed"
-    headline = (
-        "micro F1 over exact spans, as conlleval counts it" if findings.metric == "F1" else "token accuracy"
-    )
+    headline = "micro F1 over exact spans, as conlleval counts it" if findings.metric == "F1" else "token accuracy"
     yield Paragraph(
         f"The training sentences arrive in {counted(results.n_steps, 'step')}, {order}. The online regime "
         "hands each new batch to the same tagger; the batch regime trains a fresh one on everything so far. "
@@ -63,9 +53,7 @@ def method_blocks(findings: Findings) -> Iterator[Block]:
     )
     yield tables.learners(findings)
     workers = max(record["workers"] for record in records)
-    sharing = (
-        " Steps that share a machine slow each other, so take times to quote from a run with one worker."
-    )
+    sharing = " Steps that share a machine slow each other, so take times to quote from a run with one worker."
     machines = " and ".join(sorted({record["machine"] for record in records}))
     yield Paragraph(
         f"Times are wall-clock, from token strings to a trained tagger. The run used "

@@ -66,9 +66,7 @@ def _times(findings: Findings) -> Blocks:
         scale = " Each panel has its own scale." * (len(findings.learners) > 1)
         caption = f"Training time of each step, without compilation or evaluation.{scale}"
         yield Plot("time_per_step", caption, partial(plots.times, findings, False))
-        yield Plot(
-            "time_cumulative", f"Cumulative training time.{scale}", partial(plots.times, findings, True)
-        )
+        yield Plot("time_cumulative", f"Cumulative training time.{scale}", partial(plots.times, findings, True))
 
 
 def _forecast(findings: Findings) -> Blocks:
@@ -109,9 +107,7 @@ def _forgetting(findings: Findings) -> Blocks:
         )
         yield Plot("retention", caption, partial(plots.retention, findings))
     if any(run.arrivals for run in findings.online):
-        caption = (
-            "Error on each new batch before it was learnt, for the first seed. ADWIN looks for rises in it."
-        )
+        caption = "Error on each new batch before it was learnt, for the first seed. ADWIN looks for rises in it."
         yield Plot("drift", caption, partial(plots.drift, findings), 3.0)
 
 
@@ -137,18 +133,13 @@ def _errors(findings: Findings) -> Blocks:
     )
     yield Plot("confusion", caption, partial(final_plots.confusion, lead, has_spans))
     if examples := lead.records[0][-1]["examples"]:
-        yield Paragraph(
-            f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out."
-        )
+        yield Paragraph(f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out.")
         yield from (Example.of(tokens, gold, predicted, has_spans) for tokens, gold, predicted in examples)
 
 
 def _training(findings: Findings) -> Blocks:
     captions = {
-        "losses": (
-            "loss",
-            "Training loss through each step, for the first seed. Each learner has its own loss.",
-        ),
+        "losses": ("loss", "Training loss through each step, for the first seed. Each learner has its own loss."),
         "rates": ("learning_rate", "The learning rate through each step, for learners that vary it."),
     }
     for curve, (name, caption) in captions.items():

@@ -54,15 +54,7 @@ def contests(findings: Findings) -> Table:
         f"Online against retraining (batch), in test {findings.metric} after the last step. The interval is "
         "a paired bootstrap over test sentences. A speed-up is retraining's time over online's."
     )
-    header = [
-        "learner",
-        "online",
-        "batch",
-        "gap",
-        "95% interval",
-        "speed-up, last step",
-        "speed-up, all steps",
-    ]
+    header = ["learner", "online", "batch", "gap", "95% interval", "speed-up, last step", "speed-up, all steps"]
     return Table(caption, header, rows)
 
 
@@ -124,9 +116,7 @@ def by_type(runs: list[Run], types: list[str]) -> Table:
         for name in types
     ]
     header = ["type", "in test", "precision", "recall", "F1", *(run.label for run in others)]
-    return Table(
-        f"Test scores by type for {lead.label}{', then the F1 of other runs' * bool(others)}.", header, rows
-    )
+    return Table(f"Test scores by type for {lead.label}{', then the F1 of other runs' * bool(others)}.", header, rows)
 
 
 def parts(findings: Findings) -> Table:

@@ -44,9 +44,7 @@ def sentences_of(sentences: Iterable[Any]) -> list[Items]:
 def examples_of(sentences: Iterable[Any], labels: Iterable[Any]) -> tuple[list[Items], list[Labelling]]:
     """Check that there is a label for each token, and leave out the sentences that have no known one."""
     sentences, labels, kept = sentences_of(sentences), list(labels), []
-    require(
-        len(sentences) == len(labels), f"there are {len(sentences)} sentences but {len(labels)} labellings"
-    )
+    require(len(sentences) == len(labels), f"there are {len(sentences)} sentences but {len(labels)} labellings")
     for i, (items, given) in enumerate(zip(sentences, labels, strict=True)):
         tags = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
         if len(tags) != len(items):
@@ -109,6 +107,4 @@ def _stacked(parts: Sequence[Features]) -> Features:
     if len(parts) == 1:
         return parts[0]
     starts, rows, values = zip(*parts, strict=True)
-    return Features(
-        np.cumsum(np.concatenate([[0], *map(np.diff, starts)])), *map(np.concatenate, (rows, values))
-    )
+    return Features(np.cumsum(np.concatenate([[0], *map(np.diff, starts)])), *map(np.concatenate, (rows, values)))

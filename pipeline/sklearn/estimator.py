@@ -90,9 +90,7 @@ class CRF(BaseEstimator):
     memory: int | None = None
     max_megabytes: float | None = None
 
-    def fit(
-        self, X: Sequences, y: Sequences, X_dev: Sequences | None = None, y_dev: Sequences | None = None
-    ) -> Self:
+    def fit(self, X: Sequences, y: Sequences, X_dev: Sequences | None = None, y_dev: Sequences | None = None) -> Self:
         """Learn from scratch. The dev data is scored in `training_log_`, and changes nothing."""
         return self._learn(Model(), X, y, X_dev, y_dev)
 

@@ -37,9 +37,7 @@ class Entries(NamedTuple):
 
     def names(self, places: np.ndarray) -> list[str]:
         fields, given = self.fields, self.given
-        return [
-            f"{fields[i]}:{given[i]}" if isinstance(given[i], str) else fields[i] for i in places.tolist()
-        ]
+        return [f"{fields[i]}:{given[i]}" if isinstance(given[i], str) else fields[i] for i in places.tolist()]
 
 
 def entries_of(items: Sequence[Any]) -> Entries:
@@ -75,9 +73,7 @@ def _values_of(item: Any) -> Iterable[Any]:
     if isinstance(item, Mapping):
         return item.values()
     if not isinstance(item, _LISTS):
-        raise StreamtagError(
-            f"give a dictionary or list of features for each token, not {type(item).__name__}"
-        )
+        raise StreamtagError(f"give a dictionary or list of features for each token, not {type(item).__name__}")
     return repeat(1, len(item))
 
 

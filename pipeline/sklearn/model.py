@@ -134,9 +134,7 @@ class Model:
         return self.weights_state() | {"rehearsal": remembered, "is_online": self.is_online}
 
     def __setstate__(self, state: State) -> None:
-        require(
-            state["format_version"] <= FORMAT_VERSION, "a later release pickled this CRF: upgrade Streamtag"
-        )
+        require(state["format_version"] <= FORMAT_VERSION, "a later release pickled this CRF: upgrade Streamtag")
         self.labels = LabelSet(state["labels"], "plain")
         self.n_updates, self.temperature = state["n_updates"], state["temperature"]
         self.table = Table.restored(state, len(self.labels), 1)
@@ -183,13 +181,7 @@ def _lattice(batch: Batch, weights: np.ndarray, chain_rows: np.ndarray) -> Latti
 
 def _extended(known: LabelSet, labels: Sequence[Labelling]) -> LabelSet:
     for kind in set(map(type, chain.from_iterable(labels))):
-        require(
-            issubclass(kind, str | None), f"a label must be text, or None if unknown, not {kind.__name__}"
-        )
-    new = [
-        str.__str__(label) for label in dict.fromkeys(chain.from_iterable(labels)) if label not in known.ids
-    ]
-    require(
-        len(known) + len(new) <= MAX_LABELS, f"more than {MAX_LABELS:,} labels: are words and labels swapped?"
-    )
+        require(issubclass(kind, str | None), f"a label must be text, or None if unknown, not {kind.__name__}")
+    new = [str.__str__(label) for label in dict.fromkeys(chain.from_iterable(labels)) if label not in known.ids]
+    require(len(known) + len(new) <= MAX_LABELS, f"more than {MAX_LABELS:,} labels: are words and labels swapped?")
     return LabelSet([*known, *new], "plain") if new else known

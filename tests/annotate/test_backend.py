@@ -88,9 +88,7 @@ def test_submit_edit_skip_and_delete(rig):
     assert read_corpus(rig.store).labels == [["O", "B-LOC"]]
 
 
-@pytest.mark.parametrize(
-    "action", ["START_TRAINING", "PROJECT_UPDATED", "TASKS_CREATED", "ANNOTATIONS_DELETED"]
-)
+@pytest.mark.parametrize("action", ["START_TRAINING", "PROJECT_UPDATED", "TASKS_CREATED", "ANNOTATIONS_DELETED"])
 def test_other_events_change_nothing(rig, action):
     first = version(rig)
     assert send(rig, action, tasks=[{"id": 1, "data": {}}]).json() == {"changed": 0}

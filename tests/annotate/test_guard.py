@@ -52,9 +52,7 @@ def test_every_route_needs_the_token(model, serving, capsys):
     rig = serving(model, TOKEN)
     for header in ["", "Bearer ", "Bearer wrong", "Basic !!", "Basic eA==", TOKEN]:
         headers = {"Authorization": header}
-        assert {
-            rig.post(path, json=BODY, headers=headers).status_code for path in ("/learn", "/webhook")
-        } == {401}
+        assert {rig.post(path, json=BODY, headers=headers).status_code for path in ("/learn", "/webhook")} == {401}
         assert {rig.get(path, headers=headers).status_code for path in ("/health", "/openapi.json")} == {401}
     assert rig.get("/health", auth=("anyone", TOKEN)).json()["pending"] == 0
     assert rig.post("/learn", json=BODY, headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
@@ -77,9 +75,7 @@ def test_every_route_needs_the_token(model, serving, capsys):
 )
 def test_a_web_page_cannot_teach(rig, headers, status):
     for path in ("/learn", "/webhook"):
-        response = rig.post(
-            path, content=json.dumps(BODY), headers={"Content-Type": "application/json"} | headers
-        )
+        response = rig.post(path, content=json.dumps(BODY), headers={"Content-Type": "application/json"} | headers)
         assert response.status_code == status
     assert rig.get("/health").json()["pending"] == 0
 
@@ -88,9 +84,7 @@ def test_only_our_own_page_may_tag(rig):
     def status(**headers):
         return rig.post("/tag", json={"text": "x"}, headers=headers).status_code
 
-    assert (
-        status(Origin="http://127.0.0.1:9090") == status(Host="[::1]:9090") == status(Host="localhost") == 200
-    )
+    assert status(Origin="http://127.0.0.1:9090") == status(Host="[::1]:9090") == status(Host="localhost") == 200
     assert status(Origin="https://example.org") == 403
     assert status(Origin="http://rebound.example.org", Host="rebound.example.org") == 403
     preflight = rig.options("/learn", headers={"Origin": "https://example.org"})

@@ -34,15 +34,7 @@ def studio(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    account = [
-        "--username",
-        "test@example.org",
-        "--password",
-        KEY,
-        "--user-token",
-        KEY,
-        "--enable-legacy-api-token",
-    ]
+    account = ["--username", "test@example.org", "--password", KEY, "--user-token", KEY, "--enable-legacy-api-token"]
     place = ["--data-dir", folder, "--internal-host", "127.0.0.1", "--port", str(port)]
     environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **SETTINGS}
     log = folder / "studio.log"
@@ -50,9 +42,7 @@ def studio(tmp_path_factory):
         command = [PROGRAM, "start", "--no-browser", *account, *place]
         process = subprocess.Popen(command, env=environment, cwd=folder, stdout=out, stderr=out)
     headers = {"Authorization": f"Token {KEY}"}
-    client = httpx.Client(
-        base_url=f"http://127.0.0.1:{port}/api", headers=headers, timeout=120, trust_env=False
-    )
+    client = httpx.Client(base_url=f"http://127.0.0.1:{port}/api", headers=headers, timeout=120, trust_env=False)
 
     def is_up():
         assert process.poll() is None, log.read_text()
@@ -91,10 +81,7 @@ def test_the_whole_loop(studio, streamtag, model, tmp_path, token):
         assert ("Zorvia", "LOC") in regions(before)
         assert ("flurbex", "DRUG") not in regions(before)
         value = {"start": 5, "end": 12, "text": "flurbex", "labels": ["DRUG"]}
-        result = [
-            before["result"][-1],
-            {"from_name": "label", "to_name": "text", "type": "labels", "value": value},
-        ]
+        result = [before["result"][-1], {"from_name": "label", "to_name": "text", "type": "labels", "value": value}]
         annotation = studio("POST", f"/tasks/{first['id']}/annotations/", {"result": result})["id"]
         assert server.caught_up()["sentences_learnt"] == 9 + 1
         second = studio("GET", f"/projects/{project}/next/")

@@ -92,10 +92,7 @@ def test_rehearsal_follows_any_run_of_edits_deletions_and_restarts(model, servin
     rng, rig, standing = random.Random(0), serving(model), {}
     for _ in range(25):
         for _ in range(rng.randrange(1, 6)):
-            id, new = (
-                rng.choice("abcd"),
-                (f"see {rng.choice('XYZ')}", rng.choice(["O O", "O B-LOC", "O B-ORG"])),
-            )
+            id, new = (rng.choice("abcd"), (f"see {rng.choice('XYZ')}", rng.choice(["O O", "O B-LOC", "O B-ORG"])))
             if rng.random() < 0.3:
                 rig.delete(f"/annotations/{id}")
                 standing.pop(id, None)

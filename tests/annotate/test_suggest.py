@@ -23,10 +23,7 @@ def suggest(streamtag, model, tmp_path):
 
 def test_doubtful_sentences_come_first_and_learnt_ones_never(suggest):
     found = suggest("visit Zorvia\nwe take tea\nMarnix Oolu Plimsy\nQuibco hired\n", "--json")
-    assert [(s["index"], s["tokens"]) for s in found] == [
-        (2, ["Marnix", "Oolu", "Plimsy"]),
-        (1, ["we", "take", "tea"]),
-    ]
+    assert [(s["index"], s["tokens"]) for s in found] == [(2, ["Marnix", "Oolu", "Plimsy"]), (1, ["we", "take", "tea"])]
 
 
 def test_near_repeats_are_left_out(suggest):
@@ -37,9 +34,7 @@ def test_near_repeats_are_left_out(suggest):
 
 def test_labels_in_the_pool_make_no_difference(suggest):
     def pool(label):
-        return "".join(
-            "".join(f"{t}\t{label(t)}\n" for t in s) + "\n" for s in read_corpus(SAMPLE).tokens[:60]
-        )
+        return "".join("".join(f"{t}\t{label(t)}\n" for t in s) + "\n" for s in read_corpus(SAMPLE).tokens[:60])
 
     pools = [pool(lambda _: "O"), pool(lambda token: f"B-X{len(token)}"), pool(lambda _: "_")]
     first, *others = (suggest(text, "-n", 9, "--json", name="pool.conll") for text in pools)
@@ -120,10 +115,7 @@ def test_tasks_carry_plain_tags_and_tokens_that_splitting_would_change(suggest, 
 
 def test_an_untrained_model_goes_by_common_words_and_guesses_no_label(suggest, tmp_path):
     make_tagger("crf").save(tmp_path / "new.model")
-    assert (
-        suggest("qq zz\nwe go\nwe eat\nthey go\n", "-n", 1, model=tmp_path / "new.model")
-        == "we\t_\ngo\t_\n\n"
-    )
+    assert suggest("qq zz\nwe go\nwe eat\nthey go\n", "-n", 1, model=tmp_path / "new.model") == "we\t_\ngo\t_\n\n"
 
 
 def test_a_corrected_batch_is_never_overwritten(streamtag, model, tmp_path):

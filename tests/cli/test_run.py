@@ -43,17 +43,12 @@ def test_what_init_writes_runs_and_runs_again_without_training(streamtag, no_rep
 
 def test_an_active_run_reports_its_saving_and_keeps_the_users_text_out(streamtag):
     streamtag("init", ".")
-    Path("e.yaml").write_text(
-        "data: {path: sample.conll}\nstream: {steps: 8, order: active}\nregimes: online"
-    )
+    Path("e.yaml").write_text("data: {path: sample.conll}\nstream: {steps: 8, order: active}\nregimes: online")
     outcome = streamtag("run", "e.yaml")
     assert "random order needed" in outcome.out
     assert Path("results/e/plots/active.png").exists()
     assert json.loads(Path("results/e/forecast.json").read_bytes())["status"] == "no-target"
-    assert pd.read_csv("results/e/steps.csv").groupby("order").size().to_dict() == {
-        "active": 8,
-        "shuffled": 8,
-    }
+    assert pd.read_csv("results/e/steps.csv").groupby("order").size().to_dict() == {"active": 8, "shuffled": 8}
     for path in Path("results/e").rglob("*.*"):
         assert "ව".encode() not in path.read_bytes() or path.suffix == ".png"
 

@@ -46,9 +46,7 @@ def test_plain_tags_are_scored_by_token(scores, write):
     assert list(result["by_type"]) == ["NOUN", "VERB"]
 
 
-@pytest.mark.parametrize(
-    ("flags", "mode", "f1"), [([], "conlleval", "100.00"), (["--strict"], "strict", "0.00")]
-)
+@pytest.mark.parametrize(("flags", "mode", "f1"), [([], "conlleval", "100.00"), (["--strict"], "strict", "0.00")])
 def test_the_mode_is_named(streamtag, write, flags, mode, f1):
     out = streamtag("score", write("g", "a/B-X b/I-X"), write("p", "a/I-X b/I-X"), *flags).out
     assert f"{mode} mode" in out

@@ -18,10 +18,7 @@ def test_info_describes_a_model_and_its_export(streamtag, model, learner):
 def test_info_shows_history_and_transitions(streamtag, model):
     streamtag("learn", model, "b.conll")
     facts = json.loads(streamtag("info", model, "--json").out)
-    assert [(update["sentences"], update.get("file")) for update in facts["history"]] == [
-        (20, None),
-        (10, "b.conll"),
-    ]
+    assert [(update["sentences"], update.get("file")) for update in facts["history"]] == [(20, None), (10, "b.conll")]
     assert "I-LOC" in facts["transitions"]["B-LOC"]
     assert "I-LOC" not in facts["transitions"]["O"]
     for text in ("b.conll", "Transition weights"):
@@ -30,9 +27,7 @@ def test_info_shows_history_and_transitions(streamtag, model):
 
 def test_info_shows_the_strongest_features(streamtag, model):
     streamtag("learn", "m", "a.conll", "--learner", "crfsuite")
-    assert (
-        len(json.loads(streamtag("info", "m", "--json", "--top", 2).out)["strongest_features"]["B-LOC"]) == 2
-    )
+    assert len(json.loads(streamtag("info", "m", "--json", "--top", 2).out)["strongest_features"]["B-LOC"]) == 2
     assert "Strongest features" in streamtag("info", "m").out
 
 
@@ -44,9 +39,7 @@ def test_info_lists_followers_where_labels_are_many(streamtag, write):
 def test_an_export_tags_alike_but_holds_no_sentence_or_file_name(streamtag, model):
     streamtag("learn", model, "b.conll")
     assert streamtag("export", model, "copy").code == 0
-    assert streamtag("tag", "copy", "b.conll", "--to", "jsonl") == streamtag(
-        "tag", model, "b.conll", "--to", "jsonl"
-    )
+    assert streamtag("tag", "copy", "b.conll", "--to", "jsonl") == streamtag("tag", model, "b.conll", "--to", "jsonl")
     for secret in (b"hired", b"b.conll"):
         assert secret in model.read_bytes()
         assert secret not in Path("copy").read_bytes()

@@ -58,10 +58,7 @@ def test_it_creates_a_private_model_and_continues_it(learn, model):
     first, second = learn("new", "a.conll"), learn("new", "b.conll")
     assert (first["learner"], first["running_score"]) == ("crf", None)
     assert second["updates"][0]["new_labels"] == ["B-ORG", "I-ORG"]
-    assert load("new").predict_many([["visit", "Zorvia"], ["Quibco", "hired"]]) == [
-        ["O", "B-LOC"],
-        ["B-ORG", "O"],
-    ]
+    assert load("new").predict_many([["visit", "Zorvia"], ["Quibco", "hired"]]) == [["O", "B-LOC"], ["B-ORG", "O"]]
     assert stat.S_IMODE(Path("new").stat().st_mode) == 0o600
 
 
@@ -174,13 +171,8 @@ def test_a_batch_learner_takes_all_files_at_once_and_no_more(learn, streamtag, m
 
 def test_missing_columns_are_named(learn, streamtag, write):
     learn("m", write("wide", "visit/VB/O Zorvia/NN/B-LOC"), "--learner=crfsuite", "--set=columns=1")
-    assert (
-        "narrow:1: the model uses 1 extra" in streamtag("learn", "m", write("narrow", "see/O it/B-LOC")).err
-    )
-    assert (
-        streamtag("tag", "m", write("bare", "visit/VB Zorvia/NN")).out
-        == "visit\tVB\tO\nZorvia\tNN\tB-LOC\n\n"
-    )
+    assert "narrow:1: the model uses 1 extra" in streamtag("learn", "m", write("narrow", "see/O it/B-LOC")).err
+    assert streamtag("tag", "m", write("bare", "visit/VB Zorvia/NN")).out == "visit\tVB\tO\nZorvia\tNN\tB-LOC\n\n"
 
 
 def test_a_rise_in_error_is_shown_across_runs(learn, streamtag, write):

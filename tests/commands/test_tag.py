@@ -75,9 +75,7 @@ def test_a_terminal_is_not_steered_by_the_text(streamtag, model, write, monkeypa
 
 
 def test_a_pipe_is_answered_line_by_line_without_heavy_imports(model):
-    code = (
-        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import pipeline.cli as c; c.main()"
-    )
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import pipeline.cli as c; c.main()"
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", code, "tag", model], text=True, **pipes) as process:
         for _ in range(2):

@@ -29,9 +29,7 @@ def read(save):
         path = save(content, name)
         corpus = read_corpus(path, **options)
         assert list(stream_corpus(path, **options)) == corpus
-        return [
-            " ".join(map("{}/{}".format, *pair)) for pair in zip(corpus.tokens, corpus.labels, strict=True)
-        ]
+        return [" ".join(map("{}/{}".format, *pair)) for pair in zip(corpus.tokens, corpus.labels, strict=True)]
 
     return read
 

@@ -60,9 +60,7 @@ def test_a_copy_at_hand_is_used(server, save, place):
     assert server.requests == 0
 
 
-@pytest.mark.parametrize(
-    ("content", "reason"), [(b"other\tO\n", "SHA-256 differs"), (b"", "download failed")]
-)
+@pytest.mark.parametrize(("content", "reason"), [(b"other\tO\n", "SHA-256 differs"), (b"", "download failed")])
 def test_other_data_is_never_used(server, save, tmp_path, content, reason):
     server.content = content
     save(b"altered\tO\n", "mirror/toy/toy.conll")
@@ -101,16 +99,9 @@ def test_names():
 
 
 @pytest.mark.parametrize(
-    ("name", "counts"),
-    [("multiner-si", (3836, 3782, 96_102, 9, 85)), ("ucsc-pos", (5063, 4665, 90_395, 33, 235))],
+    ("name", "counts"), [("multiner-si", (3836, 3782, 96_102, 9, 85)), ("ucsc-pos", (5063, 4665, 90_395, 33, 235))]
 )
 def test_published_counts(corpora, name, counts):
     corpus = fetch_corpus(name, mirrors=[corpora])
     distinct, labels = set(map(tuple, corpus.tokens)), set().union(*corpus.labels)
-    assert (
-        len(corpus),
-        len(distinct),
-        sum(map(len, corpus.tokens)),
-        len(labels),
-        corpus.repairs.total(),
-    ) == counts
+    assert (len(corpus), len(distinct), sum(map(len, corpus.tokens)), len(labels), corpus.repairs.total()) == counts

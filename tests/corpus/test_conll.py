@@ -35,9 +35,7 @@ def test_hashes_are_tokens_when_they_have_a_label(read, separator):
     assert read(content) == ["#/O #zorvia/B-LOC", "#zorvia/B-LOC #/O"]
 
 
-@pytest.mark.parametrize(
-    "inner", ["\xa0", "\u2028", "\x85", "\x0c", "\x1c", "\u200d", "\u200b", "\xad", "e\u0301"]
-)
+@pytest.mark.parametrize("inner", ["\xa0", "\u2028", "\x85", "\x0c", "\x1c", "\u200d", "\u200b", "\xad", "e\u0301"])
 @pytest.mark.parametrize("separator", [" ", "\t"])
 def test_tokens_come_back_exactly(save, inner, separator):
     tokens = [f"Port{inner}Zorvia", f"{inner}a{inner}", inner]

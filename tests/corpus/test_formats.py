@@ -75,8 +75,7 @@ def test_inline_ends_and_faults(read, refusal):
     "content",
     [
         "sentence_id,word,tag\n1,visit,O\n1,Zorvia,B-LOC\n2,Quibco,B-ORG\n2,hired,O\n",
-        "Sentence #,Word,POS,Tag\nSentence: 1,visit,VB,O\n,Zorvia,N,B-LOC\n"
-        "Sentence: 2,Quibco,N,B-ORG\n,hired,V,O",
+        "Sentence #,Word,POS,Tag\nSentence: 1,visit,VB,O\n,Zorvia,N,B-LOC\nSentence: 2,Quibco,N,B-ORG\n,hired,V,O",
         "Label;Token;Sent ID;;\nO;visit;1;;\nB-LOC;Zorvia;1;;\n;;;;\nB-ORG;Quibco;2;;\nO;hired;2;;\n",
         'Batch\n\n"id","token","ner"\n"1","visit","O"\n"1","Zorvia","B-LOC"\n2, Quibco , B-ORG\n2,hired,O\n',
         "sep=;\nword;tag\nvisit;O\nZorvia;B-LOC\n;\nQuibco;B-ORG\nhired;O\n",

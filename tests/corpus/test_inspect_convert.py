@@ -15,9 +15,7 @@ def test_inspect_finds_what_deserves_a_look(streamtag, save):
     assert found["labels"] == {"O": 9, "B-LOC": 6, "B-ORG": 2, "B-LCO": 1}
     assert (found["unknown_labels"], sum(found["repairs"].values())) == (1, 1)
     assert (found["repeated_sentences"], found["conflicting_sentences"]) == (7, 1)
-    assert found["possible_typos"] == [
-        {"label": "LCO", "times": 1, "place": f"{train}:20", "resembles": "LOC"}
-    ]
+    assert found["possible_typos"] == [{"label": "LCO", "times": 1, "place": f"{train}:20", "resembles": "LOC"}]
     assert found["overlap"] == [{"file": str(test), "other": str(train), "sentences": 1}]
     shown = streamtag("inspect", train, test).out
     assert f"Zorvia is B-LOC in {train}:2 but B-LCO in {train}:20" in shown
@@ -48,10 +46,7 @@ def test_convert_keeps_tokens_and_spans(streamtag, save, tmp_path, name):
 
 def test_convert_keeps_extra_columns(streamtag, save, tmp_path):
     streamtag("convert", save("visit VB O\nZorvia NNP I-LOC\nso RB _\n"), tmp_path / "out.jsonl")
-    assert (
-        streamtag("convert", tmp_path / "out.jsonl", "-").out
-        == "visit\tVB\tO\nZorvia\tNNP\tB-LOC\nso\tRB\t_\n\n"
-    )
+    assert streamtag("convert", tmp_path / "out.jsonl", "-").out == "visit\tVB\tO\nZorvia\tNNP\tB-LOC\nso\tRB\t_\n\n"
 
 
 def test_convert_loses_nothing(streamtag, save):

@@ -25,9 +25,7 @@ def corpora_of(draw, scheme):
     choices = ["NOUN", "?", "I-ADJ", "$x_1$", None] if scheme == "plain" else ["O", "B-X", "I-X", "I-a-b c"]
     for tokens in draw(st.lists(TOKENS, max_size=4)):
         labels = [draw(st.sampled_from(choices)) for _ in tokens]
-        sentences.append(
-            Sentence(tokens, labels if scheme == "plain" else labels_of(spans_of(labels), len(labels)))
-        )
+        sentences.append(Sentence(tokens, labels if scheme == "plain" else labels_of(spans_of(labels), len(labels))))
     return sentences
 
 
@@ -63,19 +61,7 @@ SOUND = {
     '{"text": "😀 b", "label": [[2, 3, "X"]]}\n["a b", {"entities": [[0, 1, "X"]]}]\n',
     "a.json": json.dumps([{"data": {"text": "a b"}, "annotations": [{"result": [{"value": VALUE}]}]}]),
 }
-SPLINTERS = [
-    *'\t\n\r ,;"[]{}_/#-:0\0é😀',
-    "null",
-    "[]",
-    "{}",
-    '""',
-    "true",
-    "-1",
-    "9" * 5000,
-    "\\ud800",
-    "B-",
-    "\n\n",
-]
+SPLINTERS = [*'\t\n\r ,;"[]{}_/#-:0\0é😀', "null", "[]", "{}", '""', "true", "-1", "9" * 5000, "\\ud800", "B-", "\n\n"]
 
 
 def damaged(content, rng):
@@ -88,9 +74,7 @@ def damaged(content, rng):
 
 def with_a_value_replaced(value, rng):
     if not isinstance(value, list | dict) or not value or rng.random() < 0.15:
-        return rng.choice(
-            [None, True, -1, 1.5, "", " ", "x", [], {}, [[]], [{}], [None], {"text": 1}, "\ud800"]
-        )
+        return rng.choice([None, True, -1, 1.5, "", " ", "x", [], {}, [[]], [{}], [None], {"text": 1}, "\ud800"])
     key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
     value[key] = with_a_value_replaced(value[key], rng)
     return value
@@ -113,9 +97,7 @@ def test_damage_is_read_or_refused_in_one_line(save, name):
     rng = random.Random(name)
     for _ in range(300):
         content = damaged(SOUND[name].encode(), rng)
-        options = rng.choice(
-            [{}, {}, {"labelled": False}, {"end_tags": ["O"]}, {"label_names": ["O", "B-X"]}]
-        )
+        options = rng.choice([{}, {}, {"labelled": False}, {"end_tags": ["O"]}, {"label_names": ["O", "B-X"]}])
         assert read_or_refuse(save(content, rng.choice([name, "unnamed"])), **options), content
 
 

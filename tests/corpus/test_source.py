@@ -128,11 +128,7 @@ def test_a_sentence_may_be_as_long_as_the_limit(save):
 def test_a_program_that_waits_for_its_answer_gets_it(monkeypatch, line):
     monkeypatch.setattr("pipeline.corpus.source.PATIENCE_SECONDS", 0.01)
     ours, theirs = os.pipe()
-    with (
-        ThreadPoolExecutor() as pool,
-        os.fdopen(ours) as stdin,
-        os.fdopen(theirs, "wb", buffering=0) as producer,
-    ):
+    with ThreadPoolExecutor() as pool, os.fdopen(ours) as stdin, os.fdopen(theirs, "wb", buffering=0) as producer:
         monkeypatch.setattr("sys.stdin", stdin)
         sentences = stream_corpus("-", labelled=False)
         for _ in range(2):

@@ -18,15 +18,9 @@ from pipeline.errors import StreamtagError
             "Dr. J. Silva paid Rs. 1,250.50 at 10:30, e.g. Today.",
             "Dr. J. Silva paid Rs. 1,250.50 at 10:30 , e.g. Today .",
         ),
-        (
-            'He said "Go." She didn\'t (etc. and so on)...',
-            'He said " Go . " | She didn\'t ( etc . and so on ) ...',
-        ),
+        ('He said "Go." She didn\'t (etc. and so on)...', 'He said " Go . " | She didn\'t ( etc . and so on ) ...'),
         ("Why?! no idea", "Why ? ! | no idea"),
-        (
-            "See https://example.org/a?b=1, or me@example.org.",
-            "See https://example.org/a?b=1 , or me@example.org .",
-        ),
+        ("See https://example.org/a?b=1, or me@example.org.", "See https://example.org/a?b=1 , or me@example.org ."),
         ("ok👍🏽👨‍👩‍👧 cafe\u0301", "ok 👍🏽 👨‍👩‍👧 cafe\u0301"),
         ("1. First\r\nsecond\rthird\n\n", "1 . First | second | third"),
         ("北京。上海", "北 京 。 | 上 海"),

@@ -34,11 +34,7 @@ class Project:
 
     def scores(self, *arguments, **options):
         """Run, and return all that does not depend on the clock or the workers."""
-        return (
-            self.run(*arguments, **options)
-            .curve_table()
-            .drop(columns=["train_seconds", "cpu_seconds", "workers"])
-        )
+        return self.run(*arguments, **options).curve_table().drop(columns=["train_seconds", "cpu_seconds", "workers"])
 
 
 @pytest.fixture

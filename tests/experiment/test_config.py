@@ -82,9 +82,7 @@ def test_a_mistake_gets_one_line_that_names_its_place(project, old, new, line, c
     assert "\n" not in message
 
 
-@pytest.mark.parametrize(
-    "content", [b"", b"- a\n", b"name: caf\xe9\n", CLEAN.encode("utf-16-le"), b"- " * 600]
-)
+@pytest.mark.parametrize("content", [b"", b"- a\n", b"name: caf\xe9\n", CLEAN.encode("utf-16-le"), b"- " * 600])
 def test_a_file_that_is_no_experiment_is_refused(project, content):
     with pytest.raises(StreamtagError, match=r"trial\.yaml"):
         project.load(content)
@@ -92,9 +90,7 @@ def test_a_file_that_is_no_experiment_is_refused(project, content):
 
 def test_values_keep_their_spelling_and_options_get_their_types(project):
     (project.folder / "tags.txt").write_text("x\tO\n")
-    learners = (
-        "learners: [&a {type: crf, name: NO, replay: 5e-1, allowed_tags: tags.txt}, {<<: *a, name: 1.10}]"
-    )
+    learners = "learners: [&a {type: crf, name: NO, replay: 5e-1, allowed_tags: tags.txt}, {<<: *a, name: 1.10}]"
     experiment, _ = project.load(f"name: 007\ndata: {{path: all.conll}}\n{learners}")
     assert [experiment.name, *(learner.name for learner in experiment.learners)] == ["007", "NO", "1.10"]
     assert experiment.learners[1].options == {"replay": 0.5, "allowed_tags": project.folder / "tags.txt"}

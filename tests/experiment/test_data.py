@@ -72,9 +72,7 @@ def test_held_out_sentences_are_traced_to_their_batch(project):
 
     _, data = project.load("data: {path: all.conll}\nstream: {order: file}")
     edges = [0, *(data.train[size].line for size in data.sizes[:-1]), 10**6]
-    within = [
-        [i for i, sentence in enumerate(data.test) if a < sentence.line < b] for a, b in pairwise(edges)
-    ]
+    within = [[i for i, sentence in enumerate(data.test) if a < sentence.line < b] for a, b in pairwise(edges)]
     assert data.held_out == within
 
 

@@ -53,9 +53,7 @@ def test_rows_are_those_of_taggers_trained_by_hand_and_scored_by_seqeval(project
 def test_test_has_no_influence_on_training(project):
     project.corpus("train.conll", project.sentences[:80])
     project.corpus("a.conll", project.sentences[80:100])
-    project.corpus(
-        "b.conll", [Sentence(s.tokens, ["B-NEW"] * len(s.tokens)) for s in project.sentences[100:]]
-    )
+    project.corpus("b.conll", [Sentence(s.tokens, ["B-NEW"] * len(s.tokens)) for s in project.sentences[100:]])
     text = "stream: {order: active}\nregimes: online\nkeep_models: yes\ndata:\n  train: train.conll\n"
     runs = [project.run(f"{text}  test: {name}.conll", out=name) for name in "ab"]
     for name in "crf-online-seed0", "crf-online-active-seed0":
@@ -65,10 +63,7 @@ def test_test_has_no_influence_on_training(project):
 
 def test_a_learner_that_cannot_continue_runs_in_batch(project):
     table = project.run(DATA + "learners: [unigram, crfsuite]\nregimes: online\nstream: {steps: 2}").table()
-    assert set(zip(table.learner, table.regime, strict=True)) == {
-        ("unigram", "online"),
-        ("crfsuite", "batch"),
-    }
+    assert set(zip(table.learner, table.regime, strict=True)) == {("unigram", "online"), ("crfsuite", "batch")}
 
 
 @pytest.mark.parametrize("order", ["shuffled", "file", "active"])
@@ -83,9 +78,7 @@ def test_an_interrupted_run_continues_to_the_same_scores(project, order):
         stream.write("crf,bat")  # as a kill in mid-row leaves it
     assert_frame_equal(project.scores(text, on_finish=resumed.append), whole)
     assert len(resumed) == len(whole) - 4
-    assert pd.read_csv(project.folder / "out" / "steps.csv").score.tolist() == pytest.approx(
-        whole.score.tolist()
-    )
+    assert pd.read_csv(project.folder / "out" / "steps.csv").score.tolist() == pytest.approx(whole.score.tolist())
     assert not list(project.folder.rglob("*.safetensors"))
 
 

@@ -37,9 +37,7 @@ def cluster(tmp_path_factory):
         command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
         command += ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0", "--no-nanny"]
         processes = {
-            name: subprocess.Popen(
-                [*command, "--nthreads=2", f"--name={name}"], cwd=tmp_path_factory.mktemp(name)
-            )
+            name: subprocess.Popen([*command, "--nthreads=2", f"--name={name}"], cwd=tmp_path_factory.mktemp(name))
             for name in ("a", "b")
         }
         try:

@@ -33,13 +33,7 @@ def test_canonically_equal_spellings_share_every_attribute(word):
 
 def test_attributes_read_as_expected():
     names = ("word", "form", "shape", "suffix3", "infix1")
-    assert [attribute_text("Colombo-07", name) for name in names] == [
-        "colombo-07",
-        "colombo-00",
-        "Xx-d",
-        "-00",
-        "olom",
-    ]
+    assert [attribute_text("Colombo-07", name) for name in names] == ["colombo-07", "colombo-00", "Xx-d", "-00", "olom"]
     assert attribute_text("ශ්\u200dරී", "form") == "ශ්රී"
     assert attribute_text("ශ්\u200dරී", "shape") == "a"
 
@@ -61,9 +55,7 @@ def test_an_index_numbers_keys_as_a_dictionary_does(seed, size):
     keys = rng.integers(2**64, size=size, dtype=np.uint64)
     index, expected = KeyIndex(), {}
     for batch in rng.choice(keys, (3, size)):
-        assert index.add(batch).tolist() == [
-            expected.setdefault(key, len(expected) + 1) for key in batch.tolist()
-        ]
+        assert index.add(batch).tolist() == [expected.setdefault(key, len(expected) + 1) for key in batch.tolist()]
     assert index.find(keys).tolist() == [expected.get(key, 0) for key in keys.tolist()]
     assert index.keys.tolist() == list(expected)
 

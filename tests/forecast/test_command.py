@@ -72,8 +72,7 @@ def test_a_bad_table_names_its_line(forecast, old, new, message):
 
 
 @pytest.mark.parametrize(
-    "option",
-    ["--target=x", "--at=0", "--batch-size=0", "--cost-per-sentence=nan", "--plot=a.doc", "--learner=hmm"],
+    "option", ["--target=x", "--at=0", "--batch-size=0", "--cost-per-sentence=nan", "--plot=a.doc", "--learner=hmm"]
 )
 def test_bad_options_are_refused(forecast, option):
     outcome = forecast(CLEAN, option)
@@ -95,9 +94,7 @@ def test_steps_give_a_curve_for_each_regime_with_types_and_times(forecast):
     assert json.loads(forecast(STEPS, "--regime", "batch", "--json").out)["points"][-1]["score"] == 0.66
 
 
-@pytest.mark.parametrize(
-    ("content", "label"), [(CLEAN, "target 80: about"), ("sentences,score\n9,0.5", "target 80")]
-)
+@pytest.mark.parametrize(("content", "label"), [(CLEAN, "target 80: about"), ("sentences,score\n9,0.5", "target 80")])
 def test_the_plot_shows_points_and_target(forecast, tmp_path, content, label):
     assert forecast(content, "--target", "80", "--plot", tmp_path / "plot.svg").code == 0
     drawn = (tmp_path / "plot.svg").read_text()

@@ -38,9 +38,7 @@ def test_log_fit_agrees_with_numpy():
     assert line.needed(0.85) == 1607
 
 
-@pytest.mark.parametrize(
-    ("sizes", "digits"), [(SIZES, 12), (SIZES, 4), (SIZES[1:], 12), ([200, 400, 600, 800], 12)]
-)
+@pytest.mark.parametrize(("sizes", "digits"), [(SIZES, 12), (SIZES, 4), (SIZES[1:], 12), ([200, 400, 600, 800], 12)])
 def test_an_exact_curve_with_a_ceiling_is_recovered(sizes, digits):
     points = exact(bounded, sizes, digits)
     needed = make_forecast(points, 85).needed
@@ -153,11 +151,7 @@ def test_types_that_are_behind_and_rising_come_first():
         "rare": exact(lambda n: bounded(n) - 0.4, support=2),
     }
     outlooks = make_forecast(exact(bounded, by_type=types)).types
-    assert [(kind.name, kind.rising) for kind in outlooks] == [
-        ("behind", True),
-        ("ahead", True),
-        ("stuck", False),
-    ]
+    assert [(kind.name, kind.rising) for kind in outlooks] == [("behind", True), ("ahead", True), ("stuck", False)]
 
 
 def test_the_self_check_does_not_see_the_points_that_it_predicts():
@@ -182,9 +176,7 @@ def test_a_long_curve_is_averaged_into_bands():
 )
 def test_any_points_give_ordered_intervals_words_and_json(pairs, target, rising):
     sizes, scores = map(sorted if rising else list, zip(*pairs, strict=True))
-    forecast = make_forecast(
-        Points(sizes, scores, tokens_per_sentence=9), target, batch_size=7, cost_per_sentence=1
-    )
+    forecast = make_forecast(Points(sizes, scores, tokens_per_sentence=9), target, batch_size=7, cost_per_sentence=1)
     for interval in forecast.needed, forecast.score_at:
         estimate, low, high = (np.inf if value is None else value for value in interval)
         assert 0 <= low <= estimate <= high

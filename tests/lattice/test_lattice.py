@@ -16,12 +16,7 @@ def chains(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n_labels = draw(st.sampled_from([1, 2, 3, 4, 17]))
     n_tokens = draw(st.integers(1, 2 if n_labels > 4 else 5))
-    shape = (
-        draw(st.sampled_from([1, n_tokens])),
-        draw(st.sampled_from([1, n_labels + 1])),
-        n_labels,
-        n_labels,
-    )
+    shape = (draw(st.sampled_from([1, n_tokens])), draw(st.sampled_from([1, n_labels + 1])), n_labels, n_labels)
     scale = draw(st.sampled_from([1, 5, 40, 1000]))
     emissions, transitions = (
         scale * rng.normal(size=size).astype(np.float32) for size in ((n_tokens, n_labels), shape)
@@ -42,10 +37,7 @@ def enumerate_paths(emissions, transitions):
     """Return each permitted path's probability, best first, and the log partition."""
     scores = {}
     for path in product(range(emissions.shape[1]), repeat=len(emissions)):
-        parts = [
-            *emissions[np.arange(len(path)), path],
-            *(transitions[step] for step in steps(path, transitions)),
-        ]
+        parts = [*emissions[np.arange(len(path)), path], *(transitions[step] for step in steps(path, transitions))]
         scores[path] = sum(map(float, parts))
     log_partition = np.logaddexp.reduce(list(scores.values()))
     ranked = sorted((path for path in scores if scores[path] > -np.inf), key=scores.get, reverse=True)
@@ -85,9 +77,7 @@ def test_segment_probabilities(chain, data):
     start = data.draw(st.integers(0, len(best) - 1))
     stop = data.draw(st.integers(start + 1, len(best)))
     last = data.draw(st.integers(0, lattice.n_labels - 1))
-    expected = sum(
-        chance for path, chance in paths.items() if path[start:stop] == (*best[start : stop - 1], last)
-    )
+    expected = sum(chance for path, chance in paths.items() if path[start:stop] == (*best[start : stop - 1], last))
     found = lattice.segment_probabilities(lattice.posterior(per_token=True), best, [(start, stop, last)])
     assert found[0] == pytest.approx(expected, abs=1e-4)
 
@@ -151,19 +141,12 @@ def test_loss_gradients_and_paths_match_pytorch_crf():
     np.testing.assert_allclose(ours.log_partitions, losses.detach(), rtol=1e-5)
     np.testing.assert_allclose(ours.marginals, emissions.grad[mask], atol=1e-5)
     np.testing.assert_allclose(ours.pairs[0, 0], peer.transitions.grad, atol=1e-5)
-    assert lattice.best_paths()[0].tolist() == [
-        label for path in peer.decode(emissions, mask) for label in path
-    ]
+    assert lattice.best_paths()[0].tolist() == [label for path in peer.decode(emissions, mask) for label in path]
 
 
 @pytest.mark.parametrize(
     ("emissions", "transitions", "starts"),
-    [
-        ((2, 3), (2, 2), None),
-        ((2, 2), (2, 2), [0, 0, 2]),
-        ((2, 2), (2, 2), [0, 3]),
-        ((2, 2), (3, 1, 2, 2), None),
-    ],
+    [((2, 3), (2, 2), None), ((2, 2), (2, 2), [0, 0, 2]), ((2, 2), (2, 2), [0, 3]), ((2, 2), (3, 1, 2, 2), None)],
 )
 def test_shapes_are_checked_before_any_kernel_runs(emissions, transitions, starts):
     with pytest.raises(ValueError, match=r"transitions|starts"):

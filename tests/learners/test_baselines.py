@@ -46,9 +46,7 @@ def test_brill_passes_on_the_ctrl_c_that_nltk_swallows(monkeypatch):
 
 @pytest.mark.parametrize("name", ["unigram", "hmm", "brill", "crfsuite"])
 def test_an_unknown_label_is_not_learnt_as_outside(name):
-    tagger = trained(
-        name, [["visit", "Zorvia", "now"]] * 10, [["O", None, "O"]] * 7 + [["O", "B-LOC", "O"]] * 3
-    )
+    tagger = trained(name, [["visit", "Zorvia", "now"]] * 10, [["O", None, "O"]] * 7 + [["O", "B-LOC", "O"]] * 3)
     assert tagger.predict_one(["visit", "Zorvia", "now"]) == ["O", "B-LOC", "O"]
 
 
@@ -58,12 +56,8 @@ def test_crfsuites_weights_give_its_own_marginals(algorithm):
     tagger = trained("crfsuite", [*TOKENS, odd], [*LABELS, ["two words"] * len(odd)], algorithm=algorithm)
     native = open_model(tagger._model)
     for tokens in (["to", "fish", "Zorvia"], odd):
-        assert tagger.predict_one(tokens) == [
-            tagger.labels[int(i)] for i in native.tag(window_features(tokens))
-        ]
-        expected = [
-            [native.marginal(str(i), t) for i in range(len(tagger.labels))] for t in range(len(tokens))
-        ]
+        assert tagger.predict_one(tokens) == [tagger.labels[int(i)] for i in native.tag(window_features(tokens))]
+        expected = [[native.marginal(str(i), t) for i in range(len(tagger.labels))] for t in range(len(tokens))]
         np.testing.assert_allclose(tagger.marginals([tokens])[0], expected, atol=1e-4)
 
 

@@ -9,11 +9,7 @@ from hmmlearn.hmm import CategoricalHMM
 from pipeline import StreamtagError, load, make_tagger
 from pipeline.features import Words
 
-LEXICON = {
-    "DET": ["the", "a"],
-    "NOUN": ["fish", "cats", "dogs", "café", "cafe\u0301"],
-    "VERB": ["fish", "ran"],
-}
+LEXICON = {"DET": ["the", "a"], "NOUN": ["fish", "cats", "dogs", "café", "cafe\u0301"], "VERB": ["fish", "ran"]}
 PROBES = [["the", "fish", "fish"], ["rats", "ran"], ["a"], ["Zorvia", "the", "dogs", "fish", "cats"]]
 VOCABULARY = sorted({word for tokens in PROBES for word in tokens})
 
@@ -56,18 +52,14 @@ def test_likelihoods_paths_and_marginals_agree_with_hmmlearn(tagger):
     model = oracle(tagger)
     assert tagger.log_likelihood(PROBES) == pytest.approx([model.score(symbols(s)) for s in PROBES], rel=1e-5)
     for tokens, marginals in zip(PROBES, tagger.marginals(PROBES), strict=True):
-        assert tagger.predict_one(tokens) == [
-            tagger.labels[i - 1] for i in model.predict(symbols(tokens))[:-1]
-        ]
+        assert tagger.predict_one(tokens) == [tagger.labels[i - 1] for i in model.predict(symbols(tokens))[:-1]]
         np.testing.assert_allclose(marginals, model.predict_proba(symbols(tokens))[:-1, 1:], atol=1e-5)
 
 
 def test_a_baum_welch_step_counts_what_hmmlearn_does(tagger):
     model, before = oracle(tagger, n_iter=1, params="ste"), copy.deepcopy(tagger)
     model.fit(symbols(*PROBES), [len(tokens) + 1 for tokens in PROBES])
-    assert tagger.refine(PROBES, iterations=1, weight=0.5) == pytest.approx(
-        [*model.monitor_.history], rel=1e-5
-    )
+    assert tagger.refine(PROBES, iterations=1, weight=0.5) == pytest.approx([*model.monitor_.history], rel=1e-5)
     pairs, keys = tagger._pairs - before._pairs, Words([VOCABULARY]).attribute("spelling")
     words = (tagger._counts(keys) - before._counts(keys)).T
     np.testing.assert_allclose(pairs[0] / (0.5 * len(PROBES)), model.startprob_, atol=1e-4)
@@ -97,8 +89,6 @@ def test_online_equals_batch_exactly(name):
 
 def test_an_unknown_word_is_tagged_by_its_suffix():
     tagger = make_tagger("hmm")
-    for stem, (suffix, tag) in itertools.product(
-        ["walk", "jump", "call"], [("ing", "VERB"), ("ers", "NOUN")]
-    ):
+    for stem, (suffix, tag) in itertools.product(["walk", "jump", "call"], [("ing", "VERB"), ("ers", "NOUN")]):
         tagger.learn_one([stem + suffix], [tag])
     assert tagger.predict_many([["zorving"], ["zorvers"]]) == [["VERB"], ["NOUN"]]

@@ -56,9 +56,7 @@ def test_gold_values_admit_exactly_the_paths_that_agree_with_what_is_known():
     complete = [path for path in product(labels, repeat=3) if labels_of(spans_of(path), 3) == list(path)]
     for path, hidden in product(complete, product([False, True], repeat=3)):
         known = [None if hide else label for label, hide in zip(path, hidden, strict=True)]
-        agrees = states.agrees[
-            states.gold(np.array([labels.ids[label] for label in known]), np.array([0, 3]))
-        ]
+        agrees = states.agrees[states.gold(np.array([labels.ids[label] for label in known]), np.array([0, 3]))]
         for other in complete:
             own = [states.ids[state] for state in labels_of(spans_of(other), 3, "BIOES")]
             expected = all(label in (None, theirs) for label, theirs in zip(known, other, strict=True))

@@ -34,16 +34,12 @@ def taught(*examples, name="crf", **options):
 
 @pytest.mark.parametrize("labelling", [["B-X", "I-X", "O", "B-X"], ["B-X", None, "O", None]])
 @pytest.mark.parametrize(("n_contexts", "per_word"), [(1, False), (6, True)])
-def test_the_kernels_loss_is_the_lattices_and_its_gradient_matches_finite_differences(
-    labelling, n_contexts, per_word
-):
+def test_the_kernels_loss_is_the_lattices_and_its_gradient_matches_finite_differences(labelling, n_contexts, per_word):
     rng, starts = np.random.default_rng(0), np.array([0, 4])
     labels = LabelSet().extended([labelling])
     states = States(labels, mark_ends=True)
     gold = states.gold(labels.encode([labelling], starts), starts)
-    rows, chain, words = (
-        rng.integers(1, 12, size, np.int32) for size in ((4, 3), (n_contexts, 5, 2), (4, 5))
-    )
+    rows, chain, words = (rng.integers(1, 12, size, np.int32) for size in ((4, 3), (n_contexts, 5, 2), (4, 5)))
     values = rng.normal(size=(4, 3)).astype(np.float32)
     features = Features(np.arange(0, 13, 3), rows.ravel(), values.ravel())
     problem = pose(states, starts, gold, features, chain, words if per_word else None, margin=1.5)
@@ -58,12 +54,7 @@ def test_the_kernels_loss_is_the_lattices_and_its_gradient_matches_finite_differ
 
     pace = Pace(0.0, 0.0, -1.0, 0.0, False)
     run_epoch(
-        np.array([0]),
-        problem,
-        Model(weights, np.zeros(12, np.float32), ledger),
-        pace,
-        buffers_for(problem),
-        losses,
+        np.array([0]), problem, Model(weights, np.zeros(12, np.float32), ledger), pace, buffers_for(problem), losses
     )
     assert losses[0] == pytest.approx(loss(), rel=1e-4)
     for index in np.ndindex(12, 5):
@@ -92,9 +83,7 @@ def test_two_hundred_new_labels_leave_old_weights_and_optimiser_state():
     untouched = tagger.table.usage[rows] == before.usage[1:]
     assert untouched.sum() > 10
     assert (tagger.table.usage[rows] >= before.usage[1:]).all()
-    np.testing.assert_array_equal(
-        tagger.table.weights[rows, :2][untouched], before.weights[1:, :2][untouched]
-    )
+    np.testing.assert_array_equal(tagger.table.weights[rows, :2][untouched], before.weights[1:, :2][untouched])
 
 
 def test_an_old_label_survives_a_long_run_of_another():
@@ -150,9 +139,7 @@ def test_span_confidence_is_the_sum_over_paths_with_that_span():
     assert prediction.probability == pytest.approx(paths[0][1], rel=1e-3)
     assert prediction.spans
     for span, confidence in prediction.spans:
-        assert confidence == pytest.approx(
-            sum(p for labels, p in paths if span in spans_of(labels)), abs=1e-4
-        )
+        assert confidence == pytest.approx(sum(p for labels, p in paths if span in spans_of(labels)), abs=1e-4)
 
 
 def test_threads_and_blocks_change_no_tag(monkeypatch):
@@ -194,10 +181,7 @@ def test_an_extra_column_is_a_feature_and_is_then_required(tmp_path):
     tagger = CRFTagger(columns=1)
     tagger.learn_many([Tokens(["a"], [["NNP"]]), Tokens(["a"], [["DT"]])] * 10, [["B-X"], ["O"]] * 10)
     tagger.save(tmp_path / "model")
-    assert load(tmp_path / "model").predict_many([Tokens(["b"], [[pos]]) for pos in ("NNP", "DT")]) == [
-        ["B-X"],
-        ["O"],
-    ]
+    assert load(tmp_path / "model").predict_many([Tokens(["b"], [[pos]]) for pos in ("NNP", "DT")]) == [["B-X"], ["O"]]
     with pytest.raises(StreamtagError, match="extra column"):
         tagger.predict_one(["a"])
 
@@ -207,9 +191,7 @@ def test_lexicon_files_are_read_once_and_kept_in_the_model(tmp_path):
     words = ["".join(rng.choices("abcdefgh", k=5)) for _ in range(120)]
     (tmp_path / "places.txt").write_text("".join(f"Port {word}\r\n" for word in words[::2]), "utf-16")
     (tmp_path / "tags.txt").write_text(f"{words[118]}\tO\n", "utf-8-sig")
-    tagger = make_tagger(
-        "crf", gazetteers={"places": tmp_path / "places.txt"}, allowed_tags=tmp_path / "tags.txt"
-    )
+    tagger = make_tagger("crf", gazetteers={"places": tmp_path / "places.txt"}, allowed_tags=tmp_path / "tags.txt")
     sentences, labels = [["port", word] for word in words], [["B-LOC", "I-LOC"], ["O", "O"]] * 60
     tagger.learn_many(sentences[:100], labels[:100])
     tagger.save(tmp_path / "model")

@@ -29,10 +29,7 @@ def test_the_working_model_is_private_and_an_export_holds_no_text(model, tmp_pat
 def test_damage_is_an_error_or_makes_no_difference(model):
     content, expected, rng = model.read_bytes(), read_state(model), random.Random(0)
     for place in [*rng.sample(range(len(content)), 100), *range(0, 600, 7)]:
-        for damaged in (
-            content[:place],
-            content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :],
-        ):
+        for damaged in (content[:place], content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :]):
             model.write_bytes(damaged)
             try:
                 np.testing.assert_equal(read_state(model), expected)

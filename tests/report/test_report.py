@@ -118,9 +118,7 @@ def test_the_log_fit_is_that_of_the_steps(out):
     forecasts = json.loads((out / "forecast.json").read_text("utf-8"))["forecasts"]
     for forecast, (_, rows) in zip(forecasts, table.groupby(["learner", "regime"], sort=False), strict=True):
         slope, intercept = np.polyfit(np.log(rows.sentences_seen), rows.score, 1)
-        assert (forecast["log_fit"]["slope"], forecast["log_fit"]["intercept"]) == pytest.approx(
-            (slope, intercept)
-        )
+        assert (forecast["log_fit"]["slope"], forecast["log_fit"]["intercept"]) == pytest.approx((slope, intercept))
 
 
 def run_of(*seeds):
@@ -130,9 +128,7 @@ def run_of(*seeds):
 def test_seeds_give_a_t_interval():
     scores = [0.70, 0.74, 0.71]
     low, high = stats.t.interval(0.95, 2, np.mean(scores), stats.sem(scores))
-    assert run_of(*([{"score": score}] for score in scores)).margin("score") == pytest.approx(
-        [(high - low) / 2]
-    )
+    assert run_of(*([{"score": score}] for score in scores)).margin("score") == pytest.approx([(high - low) / 2])
 
 
 def test_tokens_to_reach_a_score_are_interpolated_at_the_first_crossing():

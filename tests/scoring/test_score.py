@@ -23,9 +23,7 @@ def corpora_of(prefixes):
     sentences = st.lists(st.lists(st.tuples(label, label), max_size=8), max_size=5)
     # The fixed sentence shows the scheme, and gives seqeval a span to report on.
     anchor = [f"{prefixes[0]}-X", f"{prefixes[-1]}-X"]
-    return sentences.map(
-        lambda rows: [[[pair[i] for pair in row] for row in rows] + [anchor] for i in (0, 1)]
-    )
+    return sentences.map(lambda rows: [[[pair[i] for pair in row] for row in rows] + [anchor] for i in (0, 1)])
 
 
 def assert_agrees(scores, gold, predicted, **mode):

@@ -125,9 +125,7 @@ def test_refusals_name_the_argument(train, name):
             attempt()
 
 
-@pytest.mark.parametrize(
-    "arguments", [{"c1": -1}, {"c2": "1"}, {"c2": float("nan")}, {"period": 0}, {"margin": -1}]
-)
+@pytest.mark.parametrize("arguments", [{"c1": -1}, {"c2": "1"}, {"c2": float("nan")}, {"period": 0}, {"margin": -1}])
 def test_bad_values_are_refused(train, arguments):
     with pytest.raises(StreamtagError, match=f"{next(iter(arguments))} must be a number"):
         CRF(**arguments).fit(*train)

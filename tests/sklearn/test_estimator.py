@@ -20,13 +20,7 @@ from pipeline.corpus.schemes import in_scheme
 from pipeline.errors import StreamtagError
 from pipeline.sklearn import CRF
 
-TUTORIAL = {
-    "algorithm": "lbfgs",
-    "c1": 0.1,
-    "c2": 0.1,
-    "max_iterations": 100,
-    "all_possible_transitions": True,
-}
+TUTORIAL = {"algorithm": "lbfgs", "c1": 0.1, "c2": 0.1, "max_iterations": 100, "all_possible_transitions": True}
 FITTED = ("classes_", "state_features_", "transition_features_", "attributes_", "num_attributes_", "size_")
 
 
@@ -84,9 +78,7 @@ def test_paths_and_marginals_follow_from_the_published_weights(crf, test):
 
 
 def test_marginals_of_a_long_sentence_with_huge_scores_sum_to_one(crf):
-    marginals = crf.predict_marginals_single(
-        [{"word": {"port": 1000.0, "the": t % 3 * 1e3}} for t in range(5000)]
-    )
+    marginals = crf.predict_marginals_single([{"word": {"port": 1000.0, "the": t % 3 * 1e3}} for t in range(5000)])
     assert [sum(token.values()) for token in marginals] == pytest.approx([1] * 5000)
 
 

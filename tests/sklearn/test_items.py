@@ -14,12 +14,7 @@ from pipeline.sklearn.items import entries_of
 texts = st.text("ab:ක😀", max_size=3)
 names = texts | texts.map(str.encode)
 values = st.recursive(
-    names
-    | st.booleans()
-    | st.integers(-9, 9)
-    | st.floats(-9, 9, width=32)
-    | st.lists(names)
-    | st.sets(texts),
+    names | st.booleans() | st.integers(-9, 9) | st.floats(-9, 9, width=32) | st.lists(names) | st.sets(texts),
     lambda inner: st.dictionaries(names, inner, max_size=3),
     max_leaves=5,
 )

@@ -142,9 +142,7 @@ class _Layout:
     def _preamble(self, paragraph: str) -> int:
         """Count the comments and blank lines that open a paragraph, short of its last line."""
         lines = paragraph.split("\n")
-        is_row = (
-            bool(text) and not self._is_comment(text, split_cells(text, self.separator)) for text in lines
-        )
+        is_row = (bool(text) and not self._is_comment(text, split_cells(text, self.separator)) for text in lines)
         return next(compress(range(len(lines)), is_row), len(lines) - 1)
 
     def _needs_care(self, paragraph: str, spread: str) -> bool:
@@ -190,9 +188,7 @@ class _Layout:
         if not row[0]:
             raise self.job.error(number, f"the first column is empty in {quote(text)}")
         if len(row) != self.width:
-            problem = (
-                f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
-            )
+            problem = f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
             if self.separator == "\t" and len(row) < self.width and " " in text:
                 problem += "; separate the columns with tabs"
             elif self.separator == " " and len(row) > self.width:

@@ -25,11 +25,7 @@ def is_inline(head: list[str]) -> bool:
     lines = [line for line in head[:200] if line.strip()]
     n_tagged = sum("://" not in item[0] for item in tagged)
     n_bare_starts = sum(separator not in line.split()[0] for line in lines)
-    return (
-        n_tagged > 0.6 * count
-        and 2 * n_bare_starts <= len(lines)
-        and (count > 1 or tag_share([tagged[0][2]]) > 0)
-    )
+    return n_tagged > 0.6 * count and 2 * n_bare_starts <= len(lines) and (count > 1 or tag_share([tagged[0][2]]) > 0)
 
 
 def read_inline(job: Job) -> Batches:

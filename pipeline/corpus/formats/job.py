@@ -38,9 +38,7 @@ class Job:
         if (key := name_key(str(column))) and key in (keys := list(map(name_key, names))):
             return keys.index(key)
         named = f" ({quote(', '.join(names))})" if any(names) else ""
-        raise self.error(
-            None, f"there is no column {quote(column)}; the columns are 1 to {len(names)}{named}"
-        )
+        raise self.error(None, f"there is no column {quote(column)}; the columns are 1 to {len(names)}{named}")
 
     def extra_columns(self, candidates: Sequence[int], label: int | None) -> list[int]:
         """Return the columns to keep beside the tokens, in the same order whether or not labels are read.

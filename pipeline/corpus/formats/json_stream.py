@@ -88,9 +88,7 @@ class _Window:
                 line = self.line + count_lines(self.text[self.position : error.pos].rstrip())
                 is_cut = error.pos > len(self.text) - 16 or error.msg.startswith("Unterminated")
                 if not (is_cut and self.grow()):
-                    raise self.job.error(
-                        line, f"this is not valid JSON: {error.msg.removesuffix(' at')}"
-                    ) from None
+                    raise self.job.error(line, f"this is not valid JSON: {error.msg.removesuffix(' at')}") from None
             except KeyError as error:
                 raise self.job.error(self.line, f"the key {quote(error.args[0])} has two values") from None
             except RecursionError:

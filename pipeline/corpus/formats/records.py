@@ -6,13 +6,7 @@ from typing import Any
 
 from pipeline.corpus.formats.job import Batches, Job, name_key
 from pipeline.corpus.formats.json_stream import json_records
-from pipeline.corpus.formats.spans import (
-    exported_spans,
-    label_studio_results,
-    place_spans,
-    span_lists,
-    span_values,
-)
+from pipeline.corpus.formats.spans import exported_spans, label_studio_results, place_spans, span_lists, span_values
 from pipeline.corpus.offsets import label_characters
 from pipeline.corpus.sentence import UNKNOWN, Sentence, quote, with_columns
 from pipeline.errors import StreamtagError, require
@@ -50,9 +44,7 @@ class _Records:
                 sentence.source, sentence.line = self.job.source.name, line
                 yield sentence
         if self.saw_no_span_list and not self.saw_span_list:
-            raise self.job.error(
-                None, "no task holds a span; is this the export of a span-labelling project?"
-            )
+            raise self.job.error(None, "no task holds a span; is this the export of a span-labelling project?")
 
     def _read(self, record: Record) -> list[Sentence]:
         token_key = self._chosen(record, self.job.options.token_column)
@@ -83,9 +75,7 @@ class _Records:
         chosen = self._chosen(record, self.job.options.label_column)
         for keys in [[chosen]] if chosen else _LABEL_KEYS:
             found = [key for key in keys if isinstance(record.get(key), list)]
-            found = [
-                key for key in found if not any(isinstance(label, dict | list) for label in record[key][:1])
-            ]
+            found = [key for key in found if not any(isinstance(label, dict | list) for label in record[key][:1])]
             if found:
                 agree = all(record[key] == record[found[0]] for key in found)
                 require(agree, f"both {' and '.join(found)} could be meant; choose with --label-column")
@@ -95,13 +85,9 @@ class _Records:
     def _from_lists(self, record: Record, tokens: list[Any], labels: list[Any] | None) -> list[Sentence]:
         if labels is not None:
             require(len(labels) == len(tokens), f"there are {len(tokens)} tokens but {len(labels)} labels")
-            labels = [
-                label.strip() for label in _cells([UNKNOWN if x is None else x for x in labels], "label")
-            ]
+            labels = [label.strip() for label in _cells([UNKNOWN if x is None else x for x in labels], "label")]
         columns = record.get("columns", [])
-        fits = isinstance(columns, list) and all(
-            isinstance(c, list) and len(c) == len(tokens) for c in columns
-        )
+        fits = isinstance(columns, list) and all(isinstance(c, list) and len(c) == len(tokens) for c in columns)
         require(fits, "columns must be a list of lists, each as long as the tokens")
         if not tokens:
             self.job.repairs["records with no tokens, set aside"] += 1
@@ -127,9 +113,7 @@ class _Records:
         self.saw_span_list |= bool(lists)
         self.saw_no_span_list |= not lists
         filled = [spans for spans in lists if spans != []]
-        require(
-            all(spans == filled[0] for spans in filled), "two keys hold spans; choose with --label-column"
-        )
+        require(all(spans == filled[0] for spans in filled), "two keys hold spans; choose with --label-column")
         return exported_spans(filled[0]) if filled else []
 
 

@@ -71,9 +71,7 @@ def label_studio_results(task: dict[str, Any], repairs: Counter[str]) -> list[An
         return None
     if len(finished) > 1:
         repairs["tasks with several annotations, read as the ground truth or else the latest"] += 1
-    best = max(
-        reversed(finished), key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or ""))
-    )
+    best = max(reversed(finished), key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or "")))
     return best["result"]
 
 
@@ -133,9 +131,7 @@ def _readings(text: str, exported: list[Exported]) -> Iterator[tuple[str, list[S
             theirs.append(position + ahead[-1] + min(step, 0))
             ahead.append(ahead[-1] + step)
         if steps or not name:
-            placed = [
-                [offset - ahead[bisect_left(theirs, offset)] for offset in span[:2]] for span in exported
-            ]
+            placed = [[offset - ahead[bisect_left(theirs, offset)] for offset in span[:2]] for span in exported]
             yield name, [Span(a, b, span.type) for (a, b), span in zip(placed, exported, strict=True)]
 
 

@@ -35,9 +35,7 @@ class Header:
 def find_header(job: Job) -> Header | None:
     """Return the row that names the columns, which may stand below a title."""
     options = job.options
-    chosen = [
-        name_key(str(c)) for c in (options.token_column, options.label_column, options.sentence_column) if c
-    ]
+    chosen = [name_key(str(c)) for c in (options.token_column, options.label_column, options.sentence_column) if c]
     token = "|".join([*_TOKEN, *(re.escape(key) for key in chosen if not key.isdigit())])
     for header in _candidates(job):
         keys = list(map(name_key, header.names))
@@ -89,11 +87,7 @@ class _Table:
             raise job.error(header.line, f"no column is named as the {what}s; give --{what}-column")
         self.token = token
         self.sentence = self._column(options.sentence_column, _SENTENCE, "--sentence-column")
-        if (
-            self.sentence is not None
-            and options.sentence_column is None
-            and self._numbers_tokens(self.sentence)
-        ):
+        if self.sentence is not None and options.sentence_column is None and self._numbers_tokens(self.sentence):
             self.sentence = None
         self.documents = [i for i, key in enumerate(keys) if _DOCUMENT.fullmatch(key) and i != self.sentence]
         self.extras = job.extra_columns(features, self.label)
@@ -146,9 +140,7 @@ class _Table:
         for number, row in self._rows():
             if not any(row):
                 is_first |= not id_columns
-            elif row[self.token] == self.header.names[self.token] and all(
-                map(str.__eq__, row, self.header.names)
-            ):
+            elif row[self.token] == self.header.names[self.token] and all(map(str.__eq__, row, self.header.names)):
                 is_first, seen = True, set()  # the header again, where two files were joined
             else:
                 self._check(row, number)
@@ -156,9 +148,7 @@ class _Table:
                 if id and not id[-1]:
                     raise self.job.error(number, "the first row of a sentence needs its sentence id")
                 if id != current:
-                    if (
-                        id in seen and len(id[-1]) < 20
-                    ):  # a longer id is the sentence's text, which may repeat
+                    if id in seen and len(id[-1]) < 20:  # a longer id is the sentence's text, which may repeat
                         problem = f"sentence {quote(id[-1])} already ended above; keep its rows together"
                         raise self.job.error(number, f"{problem}, or give each sentence an id of its own")
                     if len(seen) < _MOST_IDS_KEPT:
@@ -199,9 +189,7 @@ class _Table:
         if cell.startswith('"'):
             if cell == '""' and self.header.quotes_all:
                 return ""
-            if (inner := _QUOTED.fullmatch(cell)) and (
-                self.header.quotes_all or re.search('[",;]', inner[1])
-            ):
+            if (inner := _QUOTED.fullmatch(cell)) and (self.header.quotes_all or re.search('[",;]', inner[1])):
                 return inner[1].replace('""', '"')
         return cell
 
@@ -209,18 +197,14 @@ class _Table:
         width = len(self.header.names)
         if any(row[width:]):
             problem = f"the row has {len(row)} cells but the header has {width}"
-            raise self.job.error(
-                number, f"{problem}; a {self.header.delimiter!r} in a cell needs quotation marks"
-            )
+            raise self.job.error(number, f"{problem}; a {self.header.delimiter!r} in a cell needs quotation marks")
         if not row[self.token]:
             raise self.job.error(number, "the token is empty")
         if "\n" in row[self.token] or "\t" in row[self.token]:
             problem = f"the token {quote(row[self.token])} holds a line break or tab"
             raise self.job.error(number, f'{problem}; a quotation mark is written as """"')
         if self.job.labelled and self.label is not None and not row[self.label]:
-            problem = (
-                f"{quote(row[self.token])} has no label; write O outside a span, or _ if it is not known"
-            )
+            problem = f"{quote(row[self.token])} has no label; write O outside a span, or _ if it is not known"
             raise self.job.error(number, problem)
 
     def _sentence(self, lines: list[int], rows: list[list[str]]) -> Sentence:

@@ -53,9 +53,7 @@ def run_epoch(
 
 
 @routine
-def _score_tokens(
-    problem: Problem, start: int, stop: int, weights: np.ndarray, emissions: np.ndarray
-) -> None:
+def _score_tokens(problem: Problem, start: int, stop: int, weights: np.ndarray, emissions: np.ndarray) -> None:
     starts, rows, values = problem.features
     for t in range(start, stop):
         gold = problem.gold[t] % len(problem.margins)
@@ -102,9 +100,7 @@ def _differentiate(
         own_counts, own_pairs = buffers.counts[side, :length], buffers.pairs[side, :n_steps]
         if side:
             _keep_agreeing(emissions, gold, problem.agrees)
-        score = (
-            np.nan if pace.best_path_only else forward(emissions, factors, shift, buffers.alpha, own_counts)
-        )
+        score = np.nan if pace.best_path_only else forward(emissions, factors, shift, buffers.alpha, own_counts)
         if (score - gold_score) ** 2 < pace.tolerance:
             return max(score - gold_score, 0.0), False
         _clear(own_pairs)
@@ -127,14 +123,7 @@ def _differentiate(
 
 @routine
 def _descend(
-    problem: Problem,
-    start: int,
-    stop: int,
-    n_steps: int,
-    model: Model,
-    pace: Pace,
-    clock: float,
-    buffers: Buffers,
+    problem: Problem, start: int, stop: int, n_steps: int, model: Model, pace: Pace, clock: float, buffers: Buffers
 ) -> None:
     starts, rows, values = problem.features
     for t in range(start, stop):
@@ -144,15 +133,11 @@ def _descend(
     for t, a, b in np.ndindex(n_steps, problem.chain_rows.shape[0], problem.chain_rows.shape[1]):
         _step(model, pace, clock, problem.chain_rows[a, b], ones, buffers.pairs[0, t, a, b])
         if len(problem.word_rows):
-            _step(
-                model, pace, clock, problem.word_rows[start + t, b : b + 1], ones, buffers.pairs[0, t, a, b]
-            )
+            _step(model, pace, clock, problem.word_rows[start + t, b : b + 1], ones, buffers.pairs[0, t, a, b])
 
 
 @inline
-def _step(
-    model: Model, pace: Pace, clock: float, rows: np.ndarray, values: np.ndarray, gradient: np.ndarray
-) -> None:
+def _step(model: Model, pace: Pace, clock: float, rows: np.ndarray, values: np.ndarray, gradient: np.ndarray) -> None:
     """Move the rows that were added up, with these values, to give the scores that have this gradient."""
     weights, squares, ledger = model
     summed = spread(0.0)

@@ -62,9 +62,7 @@ class Featuriser:
             for row, place in zip(rows.tolist(), places[firsts].tolist(), strict=True):
                 t, column = divmod(place, found.shape[1])
                 i = int(np.searchsorted(words.starts, t, "right")) - 1
-                names[row] = templates.describe(
-                    templates.names[column], layer.sentences[i], t - words.starts[i]
-                )
+                names[row] = templates.describe(templates.names[column], layer.sentences[i], t - words.starts[i])
         return [names.get(row) for row in wanted.find(keys).tolist()]
 
     def _layers(self, words: Words) -> Iterator[tuple[Templates, Words]]:

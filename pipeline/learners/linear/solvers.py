@@ -72,12 +72,7 @@ def _settle(weights: np.ndarray, ledger: np.ndarray, share: float, least_weight:
 
 
 def minimise(
-    problem: Problem,
-    weights: np.ndarray,
-    usage: np.ndarray,
-    sentences: np.ndarray,
-    l2: float,
-    max_iterations: int,
+    problem: Problem, weights: np.ndarray, usage: np.ndarray, sentences: np.ndarray, l2: float, max_iterations: int
 ) -> list[float]:
     """Run L-BFGS from the weights given, penalising the distance from them. Return the objective per token."""
     from scipy.optimize import minimize
@@ -133,9 +128,7 @@ def gold_counts(problem: Problem, weights: np.ndarray, amounts: np.ndarray = NO_
     is_pair = (gold >= 0) & (np.roll(gold, 1) >= 0)
     is_pair[problem.starts[:-1]] = False
     t = np.flatnonzero(is_pair)
-    rows = problem.chain_rows[
-        np.where(is_pair[t - 1], gold[t - 2], -1) % len(problem.chain_rows), gold[t - 1]
-    ]
+    rows = problem.chain_rows[np.where(is_pair[t - 1], gold[t - 2], -1) % len(problem.chain_rows), gold[t - 1]]
     if len(problem.word_rows):
         rows = np.column_stack([rows, problem.word_rows[t, gold[t - 1]]])
     np.add.at(counts, (rows * np.int64(width) + gold[t, None]).ravel(), np.float32(1))

@@ -21,9 +21,7 @@ from pipeline.learners.table import Table
 from pipeline.learners.tagger import RehearsingTagger
 
 MAX_SECOND_ORDER_STATES = 100
-NEGLIGIBLE = (
-    0.025  # of the rate. Four weights in five are smaller; dropping them costs no score and shrinks the file
-)
+NEGLIGIBLE = 0.025  # of the rate. Four weights in five are smaller; dropping them costs no score and shrinks the file
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -77,9 +75,7 @@ class LinearTagger(RehearsingTagger):
         remembered = self.rehearsal.draw(len(self.rehearsal), np.random.default_rng(0)).sentences
         if not remembered:
             return {}
-        weights = self.states.by_label(
-            self.table.weights[1 : len(self.table) + 1, : len(self.states)], np.maximum
-        )
+        weights = self.states.by_label(self.table.weights[1 : len(self.table) + 1, : len(self.states)], np.maximum)
         n_candidates = min(len(weights), 4 * n + 3 * len(self.states))  # some will have no name
         candidates = np.argpartition(-weights, n_candidates - 1, axis=0)[:n_candidates].T
         names = self._featuriser.names(Words(remembered), self.table.index.keys[candidates.reshape(-1)])
@@ -192,9 +188,7 @@ class CRFTagger(LinearTagger):
 
     def _chain_keys(self) -> np.ndarray:
         fits = self.order == 1 or len(self.states) <= MAX_SECOND_ORDER_STATES
-        require(
-            fits, f"order 2 takes at most {MAX_SECOND_ORDER_STATES} tags, or a quarter as many span types"
-        )
+        require(fits, f"order 2 takes at most {MAX_SECOND_ORDER_STATES} tags, or a quarter as many span types")
         return chain_keys(len(self.states), self.order)
 
     def _word_keys(self, words: Words) -> np.ndarray | None:

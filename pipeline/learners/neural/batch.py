@@ -17,11 +17,7 @@ class Batch:
     """
 
     def __init__(
-        self,
-        starts: np.ndarray,
-        sentences: np.ndarray,
-        device: torch.device,
-        rng: np.random.Generator | None = None,
+        self, starts: np.ndarray, sentences: np.ndarray, device: torch.device, rng: np.random.Generator | None = None
     ) -> None:
         self.sentences, self.device, self.rng = sentences, device, rng
         self.lengths = starts[sentences + 1] - starts[sentences]

@@ -39,11 +39,7 @@ class _Likelihood(torch.autograd.Function):
 
 
 def crf_loss(
-    emissions: Tensor,
-    transitions: Tensor,
-    starts: np.ndarray,
-    gold: np.ndarray,
-    agrees: np.ndarray | None = None,
+    emissions: Tensor, transitions: Tensor, starts: np.ndarray, gold: np.ndarray, agrees: np.ndarray | None = None
 ) -> Tensor:
     """Return the summed negative log likelihood. The arguments are those of `Lattice` and its `loss`."""
     return _Likelihood.apply(emissions, transitions, starts, gold, agrees)
@@ -57,9 +53,7 @@ def token_loss(log_chances: Tensor, agreeing: np.ndarray) -> Tensor:
 class CRF(nn.Module):
     """A decoder. Unless it is `chained` it has no transitions, which leaves a softmax at each token."""
 
-    def __init__(
-        self, n_inputs: int, states: States, rng: np.random.Generator, *, chained: bool = True
-    ) -> None:
+    def __init__(self, n_inputs: int, states: States, rng: np.random.Generator, *, chained: bool = True) -> None:
         super().__init__()
         self.states, self.output = states, Linear(n_inputs, len(states), rng)
         self.transitions = zeros(len(states), len(states)) if chained else None

@@ -33,12 +33,7 @@ TEMPLATES = {
 
 @kernel
 def _descend(
-    weights: np.ndarray,
-    squares: np.ndarray,
-    rows: np.ndarray,
-    factors: np.ndarray,
-    gradients: np.ndarray,
-    rate: float,
+    weights: np.ndarray, squares: np.ndarray, rows: np.ndarray, factors: np.ndarray, gradients: np.ndarray, rate: float
 ) -> None:
     """AdaGrad, with one sum of squares to a row, for the sums of `factors[t] * weights[rows[t]]`."""
     for t in range(len(rows)):
@@ -70,13 +65,7 @@ class Hashed(Embedding):
     """The sum of a vector for each feature of a token. A feature starts at zero, just as if it were unknown."""
 
     def __init__(
-        self,
-        templates: Sequence[str],
-        columns: int,
-        width: int,
-        rate: float,
-        dropout: float,
-        megabytes: float,
+        self, templates: Sequence[str], columns: int, width: int, rate: float, dropout: float, megabytes: float
     ) -> None:
         super().__init__()
         self.width, self.rate, self.dropout = width, rate, dropout
@@ -98,9 +87,7 @@ class Hashed(Embedding):
             return batch.tensor(reading[batch.tokens])
         rows, sums = reading.rows.take(batch.tokens, axis=0), aligned_zeros(len(batch), padded(self.width))
         factors = batch.noise(self.dropout, *rows.shape)
-        add_rows(
-            reading.weights, rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]), factors.ravel(), sums
-        )
+        add_rows(reading.weights, rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]), factors.ravel(), sums)
         reading.pending.append((rows, factors, leaf := torch.from_numpy(sums).requires_grad_()))
         return leaf[:, : self.width].to(batch.device)
 

@@ -34,9 +34,7 @@ class Encoder:
             require(not config.is_encoder_decoder, "it has a decoder too; choose one like BERT")
             require((depth or 0) <= n_layers, f"it has only {n_layers} layers")
             config.num_hidden_layers = depth or -(-2 * n_layers // 3)
-            self.tokeniser = library.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False, add_prefix_space=True
-            )
+            self.tokeniser = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False, add_prefix_space=True)
             # A config can also name pickled weights, or kernels for attention or quantisation to fetch and run.
             config.transformers_weights = None
             require(not hasattr(config, "quantization_config"), "it is quantised")

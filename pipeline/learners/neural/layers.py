@@ -68,9 +68,7 @@ class BiLSTM(nn.Module):
     Packed sequences would do as much, but torch has no fused CPU kernel for them.
     """
 
-    def __init__(
-        self, n_inputs: int, hidden: int, rng: np.random.Generator, *, coupled: bool = False
-    ) -> None:
+    def __init__(self, n_inputs: int, hidden: int, rng: np.random.Generator, *, coupled: bool = False) -> None:
         super().__init__()
         self.width = 2 * hidden
         self.directions = nn.ModuleList(LSTM(n_inputs, hidden, rng, coupled=coupled) for _ in range(2))

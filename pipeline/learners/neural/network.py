@@ -93,9 +93,7 @@ class Network(nn.Module):
             moments = self.moments.setdefault(name, {})
             for kind, shape in zip(MOMENTS, ((), weights.shape, weights.shape), strict=True):
                 old = moments.get(kind, weights.new_zeros([0] * len(shape)))
-                moments[kind] = (old if old.shape == shape else overlaid(old, old.new_zeros(shape))).to(
-                    weights
-                )
+                moments[kind] = (old if old.shape == shape else overlaid(old, old.new_zeros(shape))).to(weights)
             adam.state[weights] = moments
         return adam
 
@@ -112,10 +110,7 @@ class Network(nn.Module):
             embedding.restore(part_of(state, prefix))
         for name, weights in self.named_parameters():
             moments = {kind: torch.tensor(values) for kind, values in part_of(state, f"{name}:").items()}
-            shapes = {
-                state[name].shape,
-                *(values.shape for kind, values in moments.items() if kind != "step"),
-            }
+            shapes = {state[name].shape, *(values.shape for kind, values in moments.items() if kind != "step")}
             if shapes != {weights.shape}:
                 raise ValueError(f"{name} does not fit the options and labels")
             weights.data, self.moments[name] = torch.tensor(state[name]).to(weights), moments

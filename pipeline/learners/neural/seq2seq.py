@@ -19,9 +19,7 @@ class TagWriter(nn.Module):
 
     transitions = None
 
-    def __init__(
-        self, n_inputs: int, hidden: int, states: States, rng: np.random.Generator, *, coupled: bool
-    ) -> None:
+    def __init__(self, n_inputs: int, hidden: int, states: States, rng: np.random.Generator, *, coupled: bool) -> None:
         super().__init__()
         self.agrees, n_labels = states.agrees, len(states)
         self.tags = uniform(rng, 1.0, n_labels - START, TAG_WIDTH)

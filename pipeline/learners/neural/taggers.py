@@ -46,9 +46,7 @@ class BiLSTMCRFTagger(NeuralTagger):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(0 <= self.linear < 1, "linear must be at least 0 and below 1")
-        self._linear = (
-            CRFTagger(columns=self.columns, max_megabytes=self.max_megabytes) if self.linear else None
-        )
+        self._linear = CRFTagger(columns=self.columns, max_megabytes=self.max_megabytes) if self.linear else None
 
     def _decoder(self, rng: np.random.Generator) -> nn.Module:
         return CRF(self.network.width, self.states, rng)
@@ -91,9 +89,7 @@ class BiLSTMCRFTagger(NeuralTagger):
 
     def _dump(self, *, for_tagging: bool) -> State:
         linear = self._linear._dump(for_tagging=for_tagging) if self._linear else {}
-        return super()._dump(for_tagging=for_tagging) | {
-            _LINEAR + name: value for name, value in linear.items()
-        }
+        return super()._dump(for_tagging=for_tagging) | {_LINEAR + name: value for name, value in linear.items()}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
@@ -181,9 +177,7 @@ class Seq2SeqTagger(NeuralTagger):
     def _search(self, words: Words, pins: Pins, beam: int) -> tuple[np.ndarray, np.ndarray]:
         # Only tags on some legal path are permitted, or the beam could fill with dead ends before a pin.
         n = len(self.states)
-        legal = self._constrained(
-            Lattice(np.zeros((len(words), n)), np.zeros((n, n)), words.starts), words, pins
-        )
+        legal = self._constrained(Lattice(np.zeros((len(words), n)), np.zeros((n, n)), words.starts), words, pins)
         permitted = as_scores(self._posterior(legal, words).marginals > 0)
         paths, totals = np.empty((len(words), beam), np.int32), np.empty((len(words.sentences), beam))
         for batch, encoded in self._encoded(words):

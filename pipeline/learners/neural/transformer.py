@@ -67,9 +67,7 @@ class FrozenTransformer(Transformer):
             self._outputs([sentences[i] for i in chunk])
 
     def _outputs(self, sentences: Sentences) -> Iterator[bytes]:
-        keys = [
-            hashlib.sha256(json.dumps([self.fingerprint, *tokens]).encode()).digest() for tokens in sentences
-        ]
+        keys = [hashlib.sha256(json.dumps([self.fingerprint, *tokens]).encode()).digest() for tokens in sentences]
         known = self.cache.get(keys)
         missing = {key: tokens for key, tokens in zip(keys, sentences, strict=True) if key not in known}
         if missing:

@@ -99,9 +99,7 @@ def _open(path: Path, size: int, modified: int) -> Vectors:
             file.write(vectors)
             checksum = zlib.crc32(vectors.data, checksum)
         file.write(index.keys)
-        file.write(
-            np.array((len(index), width, zlib.crc32(index.keys.data, checksum), size, modified), FOOTER)
-        )
+        file.write(np.array((len(index), width, zlib.crc32(index.keys.data, checksum), size, modified), FOOTER))
     return _mapped(copy, size, modified)
 
 
@@ -133,9 +131,7 @@ def _chunks(path: Path) -> Iterator[tuple[list[str], np.ndarray]]:
 
 def _parse(lines: list[str], width: int) -> tuple[list[str], np.ndarray] | None:
     # Some of GloVe's words hold spaces, so the numbers are counted from the right.
-    words = [
-        line.partition(" ")[0] if line.count(" ") == width else line.rsplit(" ", width)[0] for line in lines
-    ]
+    words = [line.partition(" ")[0] if line.count(" ") == width else line.rsplit(" ", width)[0] for line in lines]
     numbers = [line[len(word) :] for line, word in zip(lines, words, strict=True)]
     with suppress(ValueError):
         vectors = np.loadtxt(numbers, comments=None, ndmin=2) if all(numbers) else np.zeros(0)

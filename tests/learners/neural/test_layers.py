@@ -46,9 +46,7 @@ def test_crf_gradients_with_unknown_labels_agree_with_finite_differences():
     rng = np.random.default_rng(0)
     gold = np.array([0, UNKNOWN, 2, UNKNOWN, 1, 1, UNKNOWN, UNKNOWN, 0, 2, UNKNOWN])
     inputs = normal(rng, 11, 3).double(), normal(rng, 3, 3).double()
-    assert torch.autograd.gradcheck(
-        lambda *scores: crf_loss(*scores, STARTS, gold), inputs, eps=1e-2, atol=2e-3
-    )
+    assert torch.autograd.gradcheck(lambda *scores: crf_loss(*scores, STARTS, gold), inputs, eps=1e-2, atol=2e-3)
 
 
 def test_a_sentence_with_no_legal_path_teaches_nothing():
@@ -63,20 +61,14 @@ def test_a_sentence_with_no_legal_path_teaches_nothing():
 
 def test_the_bilstm_agrees_with_torchs_on_each_sentence_alone():
     rng = np.random.default_rng(0)
-    ours, theirs, inputs = (
-        BiLSTM(6, 4, rng),
-        torch.nn.LSTM(6, 4, bias=False, bidirectional=True),
-        normal(rng, 11, 6),
-    )
+    ours, theirs, inputs = (BiLSTM(6, 4, rng), torch.nn.LSTM(6, 4, bias=False, bidirectional=True), normal(rng, 11, 6))
     for lstm, suffix in zip(ours.directions, ("l0", "l0_reverse"), strict=True):
         getattr(theirs, f"weight_ih_{suffix}").data = lstm.from_input.data
         getattr(theirs, f"weight_hh_{suffix}").data = lstm.from_state.data
     alone = torch.cat([theirs(sentence)[0] for sentence in inputs.split(LENGTHS)])
     together, weights = ours(inputs, batch_of(STARTS)), normal(rng, 11, 8)
     torch.testing.assert_close(together, alone)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(states, inputs, weights) for states in (together, alone))
-    )
+    torch.testing.assert_close(*(torch.autograd.grad(states, inputs, weights) for states in (together, alone)))
 
 
 def test_coupled_gates_follow_their_equations():
@@ -103,9 +95,7 @@ def test_a_wide_beam_finds_every_sequence_in_order(seed):
     follows[0, 2] = -np.inf
     paths, totals = writer.search(states, batch, np.zeros((8, 3), np.float32), follows, 81)
     for own, found, found_totals in zip(states.split(lengths), np.split(paths, [4, 5]), totals, strict=True):
-        legal = [
-            p for p in itertools.product(range(3), repeat=len(own)) if (0, 2) not in itertools.pairwise(p)
-        ]
+        legal = [p for p in itertools.product(range(3), repeat=len(own)) if (0, 2) not in itertools.pairwise(p)]
         exact = {p: -writer.loss(own, batch_of([0, len(own)]), np.array(p)).item() for p in legal}
         assert tuple(found[:, 0]) == max(exact, key=exact.get)
         kept = {tuple(p): total for p, total in zip(found.T, found_totals, strict=True) if total > -np.inf}

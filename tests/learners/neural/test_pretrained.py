@@ -45,16 +45,7 @@ def test_vector_files_read_alike(content, tmp_path, monkeypatch):
     (tmp_path / "vectors").write_bytes(content)
     words = Words([["cat", "Cat", "CAT", ". . .", "caf\u00e9", "#", "dog", "6"]])
     vectors, rows = PretrainedVectors(tmp_path / "vectors").read(words)
-    expected = [
-        [0.6, 0.8, 0],
-        [0, 0, 1],
-        [0.6, 0.8, 0],
-        [0, 1, 0],
-        [0, -1, 0],
-        [1, 0, 0],
-        [0, 0, 0],
-        [0, 0, 0],
-    ]
+    expected = [[0.6, 0.8, 0], [0, 0, 1], [0.6, 0.8, 0], [0, 1, 0], [0, -1, 0], [1, 0, 0], [0, 0, 0], [0, 0, 0]]
     np.testing.assert_allclose(vectors[rows], expected, atol=1e-3)
 
 
@@ -105,9 +96,7 @@ def test_pieces_are_pooled_per_word_whatever_the_company(folder):
     inputs = AutoTokenizer.from_pretrained(folder)("abc de", return_tensors="pt")
     pieces = AutoModel.from_pretrained(folder)(**inputs, output_hidden_states=True).hidden_states[2][0]
     outputs = Encoder(str(folder), 2, CPU).encode([["longer", "company"], ["abc", "", "de"]], {})
-    torch.testing.assert_close(
-        outputs[2:], torch.stack([pieces[1:4].mean(0), 0 * pieces[0], pieces[4:6].mean(0)])
-    )
+    torch.testing.assert_close(outputs[2:], torch.stack([pieces[1:4].mean(0), 0 * pieces[0], pieces[4:6].mean(0)]))
 
 
 def test_a_long_sentence_is_windowed_not_cut(folder):
@@ -151,9 +140,7 @@ def test_the_cache_keeps_what_was_used_last_within_its_cap(cache):
 
 @pytest.mark.parametrize("is_damaged", [False, True])
 def test_tags_do_not_depend_on_the_cache(folder, cache, is_damaged):
-    cached, uncached = (
-        make_tagger("transformer-crf", encoder=str(folder), cache_megabytes=n) for n in (9, 0)
-    )
+    cached, uncached = (make_tagger("transformer-crf", encoder=str(folder), cache_megabytes=n) for n in (9, 0))
     uncached.learn_one(*A)
     assert not cache.exists()
     if is_damaged:
@@ -175,9 +162,7 @@ def test_fine_tuning_resumes_exactly_and_leaves_the_shared_encoder_alone(folder,
     assert torch.equal(torch.get_rng_state(), random_state)
     shared, fresh = open_encoder(str(folder), None, CPU).tunable(), Encoder(str(folder), None, CPU).tunable()
     torch.testing.assert_close(shared, fresh, atol=0, rtol=0)
-    moves = [
-        (a - b).abs().max() for a, b in zip(tagger.network.embeddings[0].weights, fresh.values(), strict=True)
-    ]
+    moves = [(a - b).abs().max() for a, b in zip(tagger.network.embeddings[0].weights, fresh.values(), strict=True)]
     assert 0 < max(moves) < 50 * tagger.encoder_rate
 
 
@@ -187,9 +172,7 @@ def test_a_changed_encoder_is_refused(folder, tmp_path):
     tagger.save(tmp_path / "model")
     open_encoder.cache_clear()
     weights = safetensors.torch.load((folder / "model.safetensors").read_bytes())
-    safetensors.torch.save_file(
-        {name: value + 1 for name, value in weights.items()}, folder / "model.safetensors"
-    )
+    safetensors.torch.save_file({name: value + 1 for name, value in weights.items()}, folder / "model.safetensors")
     with pytest.raises(StreamtagError, match="not the one that the model was trained with"):
         load(tmp_path / "model")
 

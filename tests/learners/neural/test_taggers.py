@@ -59,9 +59,7 @@ def test_a_new_process_resumes_to_the_same_bits(tmp_path):
     taught("bilstm-crf", A, B, **options).save(tmp_path / "model")
     resume = f"import sys, pipeline; t = pipeline.load(sys.argv[1]); t.learn_one(*{C}); t.save(sys.argv[1])"
     subprocess.run([sys.executable, "-c", resume, tmp_path / "model"], check=True)
-    np.testing.assert_equal(
-        arrays_of(load(tmp_path / "model")), arrays_of(taught("bilstm-crf", A, B, C, **options))
-    )
+    np.testing.assert_equal(arrays_of(load(tmp_path / "model")), arrays_of(taught("bilstm-crf", A, B, C, **options)))
 
 
 @pytest.mark.parametrize("name", ["bilstm-crf", "seq2seq", "textbook-bilstm-crf"])
