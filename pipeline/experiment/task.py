@@ -68,6 +68,8 @@ class Task:
         tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
         # Otherwise whichever run came first would pay for a frozen encoder's outputs, and the rest not.
         is_cached = hasattr(self.tagger, "fill_cache") and self.tagger.fill_cache([*tokens, *dev[0]])
+        # Nor should it pay for the first use of memory, which in a virtual machine can take longer than a CRF trains.
+        np.ones(min(2**13 * sum(map(len, tokens)), 2**28), np.uint8)
         return _timed(lambda: self.tagger.learn_many(tokens, labels, dev=dev)) | {
             "cached": is_cached,
             "update": self.tagger.history[-1],
