@@ -58,6 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="streamtag")
     except StreamtagError as error:
         sys.exit(visible(f"error: {error}"))
+    except MemoryError:
+        sys.exit("error: out of memory; try smaller files, or a lower max_megabytes")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

@@ -24,6 +24,7 @@ from pipeline.learners.states import States
 from pipeline.learners.storage import AnyPath, State, write_state
 
 MAX_HISTORY = 1_000
+MAX_LESSON_TOKENS = 500_000
 _OWN = "model."  # marks a learner's own entries in the saved state
 
 
@@ -251,8 +252,18 @@ class RehearsingTagger(Tagger):
         self.rehearsal.discard(sentences)
 
     def _teach(self, new: Examples, words: Words, dev: Examples | None) -> Lesson:
-        rng, n_new = self._rng(), len(new.labels)
+        """A very large batch is dealt out into parts and learnt as a stream, which bounds the memory for training."""
+        rng, n_parts = self._rng(), min(math.ceil(len(words) / MAX_LESSON_TOKENS), len(new.labels))
         self.rehearsal.discard(new.sentences)  # their old labels may be the very ones being corrected
+        for i in range(n_parts):
+            part = Examples(new.sentences[i::n_parts], new.labels[i::n_parts])
+            lesson = self._teach_with_rehearsal(part, words if n_parts == 1 else Words(part.sentences), dev, rng)
+        return lesson
+
+    def _teach_with_rehearsal(
+        self, new: Examples, words: Words, dev: Examples | None, rng: np.random.Generator
+    ) -> Lesson:
+        n_new = len(new.labels)
         n_rehearsed = min(math.ceil(self.replay * n_new), len(self.rehearsal))
         old = self.rehearsal.draw(self.variety * n_rehearsed, rng)
         words = Words([*new.sentences, *old.sentences]) if n_rehearsed else words

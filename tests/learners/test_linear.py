@@ -237,3 +237,12 @@ def test_bad_input_is_named(sentences, labels, message):
 def test_bad_options_are_named(name, options, message):
     with pytest.raises(StreamtagError, match=message):
         make_tagger(name, **options)
+
+
+def test_a_very_large_batch_is_learnt_in_bounded_parts(monkeypatch):
+    monkeypatch.setattr("pipeline.learners.tagger.MAX_LESSON_TOKENS", 20)
+    tagger, sizes, fit = CRFTagger(), [], CRFTagger._fit
+    monkeypatch.setattr(CRFTagger, "_fit", lambda self, lesson: (sizes.append(lesson.n_new), fit(self, lesson)))
+    tagger.learn_many(*zip(*[A] * 20, *[B] * 19, C, strict=True))
+    assert (sizes, tagger.n_updates, tagger.sentences_seen) == ([10] * 4, 1, 40)
+    assert tagger.predict_many([A[0], B[0], C[0]]) == [A[1], B[1], C[1]]
