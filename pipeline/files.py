@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,8 +13,8 @@ from typing import IO, Any
 def replacing(path: str | os.PathLike[str], mode: str = "w", *, private: bool = False) -> Iterator[IO[Any]]:
     """Open a draft that durably takes the place of `path` if the block ends without an error.
 
-    Text is UTF-8 with its line ends untouched. A new `private` file is readable by its owner alone;
-    a file that exists keeps its permissions, and a symbolic link keeps pointing at it.
+    Text is UTF-8 with its line ends untouched. A `private` file is readable by its owner alone; any other
+    keeps the permissions that it had. A symbolic link keeps pointing at the file.
     """
     text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     if Path(path).exists() and not Path(path).is_file():  # a pipe or device cannot be replaced
@@ -27,7 +27,7 @@ def replacing(path: str | os.PathLike[str], mode: str = "w", *, private: bool = 
     permissions = 0o600 if private else 0o666
     try:
         with open(draft, mode, opener=lambda name, flags: os.open(name, flags, permissions), **text) as stream:
-            with suppress(FileNotFoundError):
+            if not private and target.exists():
                 shutil.copymode(target, draft)
             yield stream
             stream.flush()

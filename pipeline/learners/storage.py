@@ -6,7 +6,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +22,17 @@ State = dict[str, Any]  # each value is a numpy array, or something that JSON ca
 AnyPath = str | os.PathLike[str]
 
 
-def write_state(path: AnyPath, state: State, *, private: bool) -> None:
+def write_state(path: AnyPath, state: State) -> None:
+    """A working model is private, unless it replaces one whose owner chose otherwise. No export replaces one."""
+    is_working, was_working = "sentences" in state, _is_working_model(path)
+    if was_working and not is_working:
+        raise error_at(path, None, "this is a working model, which an export would destroy; give another name")
     arrays = {name: np.asarray(value, order="C") for name, value in state.items() if isinstance(value, np.ndarray)}
     rest = json.dumps({name: value for name, value in state.items() if name not in arrays}, ensure_ascii=False)
     arrays["json"] = np.frombuffer(rest.encode("utf-8", "surrogatepass"), np.uint8)
     header = {"format_version": FORMAT_VERSION, "release": __version__, "crc32": _checksum(arrays)}
     content = safetensors.numpy.save(arrays, {"streamtag": json.dumps(header)})
-    with replacing(path, "wb", private=private) as file:
+    with replacing(path, "wb", private=is_working and not was_working) as file:
         file.write(content)
 
 
@@ -69,6 +73,14 @@ def locked(path: AnyPath) -> Iterator[None]:
         for draft in model.parent.glob(f".{glob.escape(model.name)}.{'?' * 8}.draft"):  # left by a kill
             draft.unlink(missing_ok=True)
         yield
+
+
+def _is_working_model(path: AnyPath) -> bool:
+    with suppress(safetensors.SafetensorError, OSError):
+        if Path(path).is_file():
+            with safetensors.safe_open(path, "numpy") as file:
+                return "sentences" in file.keys()  # noqa: SIM118
+    return False
 
 
 def _checksum(arrays: Mapping[str, np.ndarray]) -> int:

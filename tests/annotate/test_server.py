@@ -200,7 +200,8 @@ def test_a_sentence_that_keeps_killing_the_worker_is_skipped(rig, serving):
 
 
 def test_an_exported_model_only_tags(model, serving):
-    load(model).export(model)
+    load(model).export(copy := model.with_name("copy"))
+    copy.replace(model)
     rig = serving(model)
     assert rig.post("/tag", json={"text": "visit Zorvia"}).json()["tags"] == [["O", "B-LOC"]]
     assert rig.learn("a", "x", "O").status_code == 409

@@ -26,6 +26,21 @@ def test_the_working_model_is_private_and_an_export_holds_no_text(model, tmp_pat
     assert b"zorvia" not in (tmp_path / "copy").read_bytes().lower()
 
 
+def test_only_a_working_model_hands_its_permissions_on(model, tmp_path):
+    tagger, copy = load(model), tmp_path / "copy"
+    tagger.export(copy)
+    for path, expected in ((model, 0o664), (copy, 0o600)):
+        path.chmod(0o664)
+        tagger.save(path)
+        assert stat.S_IMODE(path.stat().st_mode) == expected
+
+
+def test_an_export_never_replaces_a_working_model(model):
+    with pytest.raises(StreamtagError, match="working model"):
+        load(model).export(model)
+    assert not load(model).exported
+
+
 def test_damage_is_an_error_or_makes_no_difference(model):
     content, expected, rng = model.read_bytes(), read_state(model), random.Random(0)
     for place in [*rng.sample(range(len(content)), 100), *range(0, 600, 7)]:
@@ -48,7 +63,7 @@ def test_a_newer_format_asks_for_an_upgrade(model):
     "change", [{"learner": "os.system"}, {"model.weights": np.zeros((2, 1))}, {"options": {"x": 1}}]
 )
 def test_contents_that_do_not_fit_are_refused(model, change):
-    write_state(model, read_state(model) | change, private=True)
+    write_state(model, read_state(model) | change)
     with pytest.raises(StreamtagError, match=str(model)):
         load(model)
 

@@ -196,7 +196,7 @@ def test_a_model_for_a_gpu_that_is_not_there_opens_on_the_cpu(tmp_path):
     taught("bilstm-crf", A).save(tmp_path / "model")
     state = read_state(tmp_path / "model")
     state["options"]["device"] = "cuda:63"
-    write_state(tmp_path / "model", state, private=True)
+    write_state(tmp_path / "model", state)
     assert load(tmp_path / "model").predict_one(A[0]) == A[1]
 
 
@@ -204,7 +204,7 @@ def test_weights_of_the_wrong_shape_are_refused(tmp_path):
     taught("bilstm-crf", A).save(tmp_path / "model")
     state = read_state(tmp_path / "model")
     state["model.decoder.transitions:exp_avg"] = np.zeros((9, 9), np.float32)
-    write_state(tmp_path / "model", state, private=True)
+    write_state(tmp_path / "model", state)
     with pytest.raises(StreamtagError, match="damaged"):
         load(tmp_path / "model")
 
