@@ -12,10 +12,10 @@ from pipeline.cli.output import AsJson, say, show_json
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.cli.writing import opened, output_format
 from pipeline.corpus import Sentence, stream_batches
-from pipeline.corpus.reader import rare_collections
 from pipeline.corpus.schemes import labels_of, spans_of
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
+from pipeline.garbage import rare_collections
 
 if TYPE_CHECKING:
     from pipeline.experiment.active import Suggestion

@@ -20,10 +20,10 @@ from pipeline.cli.output import say
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.cli.writing import opened, output_format
 from pipeline.corpus import Sentence, stream_batches
-from pipeline.corpus.reader import rare_collections
 from pipeline.corpus.source import STANDARD_INPUT, list_files
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
+from pipeline.garbage import rare_collections
 
 if TYPE_CHECKING:
     from pipeline.learners import Tagger

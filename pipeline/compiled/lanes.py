@@ -8,6 +8,7 @@ whatever the processor has: one AVX-512 register, two of AVX2 or four of NEON.
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,15 @@ def padded(n_labels: int) -> int:
     return max(1, -(-n_labels // LANES)) * LANES
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """Return float32 zeros that start on a pair of cache lines, so that no row touches more than it must."""
+def _aligned(allocate: Callable[[int, type], np.ndarray], *shape: int) -> np.ndarray:
+    """Return a float32 array that starts on a pair of cache lines, so that no row touches more than it must."""
     size = math.prod(shape)
-    spare = np.zeros(size + 2 * LANES, np.float32)
+    spare = allocate(size + 2 * LANES, np.float32)
     skip = -spare.ctypes.data // 4 % (2 * LANES)
     return spare[skip : skip + size].reshape(shape)
+
+
+aligned_zeros, aligned_empty = partial(_aligned, np.zeros), partial(_aligned, np.empty)
 
 
 class Lanes(types.Type):

@@ -1,9 +1,7 @@
 """From paths to sentences: the one way in for every command and experiment."""
 
-import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,6 +15,7 @@ from pipeline.corpus.sentence import MISSING_BREAKS, Sentence
 from pipeline.corpus.source import STANDARD_INPUT, Paths, Source, list_files
 from pipeline.corpus.text import LONGEST_SENTENCE
 from pipeline.errors import require
+from pipeline.garbage import rare_collections
 
 
 class Corpus(list[Sentence]):
@@ -64,17 +63,6 @@ def read_corpora(groups: Iterable[Paths], **options: Any) -> list[Corpus]:
     with rare_collections():
         streams = open_corpora(groups, in_memory=True, **options)
         return [Corpus(stream.sentences, stream.scheme, stream.repairs) for stream in streams]
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Sentences hold no cycles, yet making many would set the garbage collector searching them all."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Iterator[Sentence]:

@@ -13,6 +13,7 @@ from pipeline.corpus.schemes import join_label, spans_of
 from pipeline.corpus.sentence import Span
 from pipeline.errors import StreamtagError, require
 from pipeline.features import Words
+from pipeline.garbage import rare_collections
 from pipeline.lattice import Lattice, Posterior
 from pipeline.learners.labels import Labelling, LabelSet
 from pipeline.learners.lesson import Sentences
@@ -213,11 +214,12 @@ class Decoder(Estimator):
         def run(start: int, stop: int) -> list[T]:
             return predict(words_of(full[start:stop]), pins and pins[start:stop])
 
-        if threads > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                results = chain.from_iterable(list(pool.map(run, cuts, cuts[1:])))
-        else:
-            results = chain.from_iterable(map(run, cuts, cuts[1:]))
+        with rare_collections():
+            if threads > 1:
+                with ThreadPoolExecutor(threads) as pool:
+                    results = chain.from_iterable(list(pool.map(run, cuts, cuts[1:])))
+            else:
+                results = chain.from_iterable(list(map(run, cuts, cuts[1:])))
         return list(results) if full is sentences else [next(results) if n else default(0) for n in lengths]
 
 

@@ -1,5 +1,6 @@
 """A bounded memory of past sentences, to learn again beside new ones."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -54,6 +55,10 @@ class Rehearsal:
                 last = self._memories.pop()
                 if place < len(self._memories):
                     self._memories[place], self._places[last.tokens] = last, place
+
+    def sentences_for(self, n_tokens: float) -> int:
+        """Return how many sentences it takes, on average, to have that many tokens; at most all of them."""
+        return math.ceil(min(n_tokens / max(self.n_tokens, 1), 1) * len(self))
 
     def draw(self, n: int, rng: np.random.Generator) -> Examples:
         """Return n sentences at random, or all of them if there are no more than that."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from pipeline.compiled import inline, kernel
-from pipeline.compiled.lanes import LANES, aligned_zeros, load, padded, store
+from pipeline.compiled.lanes import LANES, aligned_empty, aligned_zeros, load, padded, store
 from pipeline.compiled.prefetch import AHEAD, prefetch
 from pipeline.features import KeyIndex, Keys
 from pipeline.features.index import MAX_KEYS
@@ -42,10 +42,43 @@ def add_rows(table: np.ndarray, rows: np.ndarray, starts: np.ndarray, values: np
 
 
 @kernel
+def _sum_keys(
+    table: np.ndarray,
+    type_rows: np.ndarray,
+    token_rows: np.ndarray,
+    bounds: np.ndarray,
+    neighbours: np.ndarray,
+    partial: np.ndarray,
+    before: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """sums = before + the rows of `Keys`, adding up each distinct word's only once. `before` may be a single row."""
+    per_type, per_token, ones = bounds[-1], len(token_rows) // len(sums), sums[0, :0]
+    for i in range(len(partial)):
+        for k in range(len(bounds) - 1):
+            for c in range(0, table.shape[1], LANES):
+                store(partial, (i, k, c), 0.0)
+            origin = i * per_type
+            add_weighted_rows(table, type_rows, origin + bounds[k], origin + bounds[k + 1], ones, partial[i, k])
+    for t in range(len(sums)):
+        coming = min(t + AHEAD // 8, len(sums) - 1)
+        for c in range(0, table.shape[1], LANES):
+            running = load(before, (min(t, len(before) - 1), c))
+            for k in range(len(bounds) - 1):
+                prefetch(partial, (neighbours[coming, k] * partial.shape[1] + k) * table.shape[1] + c)
+                running = running + load(partial, (neighbours[t, k], k, c))
+            store(sums, (t, c), running)
+        add_weighted_rows(table, token_rows, t * per_token, (t + 1) * per_token, ones, sums[t])
+
+
+@kernel
 def _copy_rows(source: np.ndarray, taken: np.ndarray, target: np.ndarray, given: np.ndarray) -> None:
     """target[given] = source[taken], without the copy in between."""
     for i in range(len(taken)):
+        coming = min(i + AHEAD // 4, len(taken) - 1)
         for c in range(0, source.shape[1], LANES):
+            prefetch(source, taken[coming] * source.shape[1] + c)
+            prefetch(target, given[coming] * source.shape[1] + c)
             store(target, (given[i], c), load(source, (taken[i], c)))
 
 
@@ -79,17 +112,16 @@ class Table:
             self._make_room(0)
             self._resize(len(self) + 1)
 
-    def sums(self, layers: Sequence[Keys]) -> np.ndarray:
-        """Return the sum of each token's rows, adding up those of each distinct word only once."""
-        sums = aligned_zeros(len(layers[0].neighbours), self.weights.shape[1])
+    def sums(self, layers: Sequence[Keys], padding: float = 0.0) -> np.ndarray:
+        """Return the sum of each token's rows, with `padding` in the columns past the last label."""
+        width = self.weights.shape[1]
+        sums, before = aligned_empty(len(layers[0].neighbours), width), np.zeros((1, width), np.float32)
+        before[:, self.n_labels :] = padding
         for of_types, bounds, neighbours, of_tokens in layers:
-            (n_types, n_templates), n_offsets = of_types.shape, len(bounds) - 1
-            starts = (n_templates * np.arange(n_types + 1)[:, None] + bounds[:-1]).reshape(-1)
-            partial = aligned_zeros(n_types * n_offsets, sums.shape[1])
-            add_rows(self.weights, self.index.find(of_types).reshape(-1), starts, NO_VALUES, partial)
-            add_bags(partial, neighbours * n_offsets + np.arange(n_offsets, dtype=np.int32), sums)
-            if of_tokens.size:
-                add_bags(self.weights, self.index.find(of_tokens), sums)
+            partial = aligned_empty(len(of_types), len(bounds) - 1, width)
+            rows = (self.index.find(keys.reshape(-1)) for keys in (of_types, of_tokens))
+            _sum_keys(self.weights, *rows, bounds, neighbours, partial, before, sums)
+            before = sums
         return sums
 
     def fetch(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

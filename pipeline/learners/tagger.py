@@ -155,11 +155,11 @@ class Tagger(Decoder):
 
     def save(self, path: AnyPath) -> None:
         """Replace the file in one step. A new one is private, because it may hold training sentences."""
-        write_state(path, self.state(for_tagging=self.exported), private=not self.exported)
+        write_state(path, self.state(for_tagging=self.exported))
 
     def export(self, path: AnyPath) -> None:
         """Write a copy to hand on: it tags the same, holds no training sentences and cannot learn."""
-        write_state(path, self.state(for_tagging=True), private=False)
+        write_state(path, self.state(for_tagging=True))
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -230,7 +230,7 @@ class RehearsingTagger(Tagger):
     Parameters
     ----------
     replay
-        How many remembered sentences each epoch mixes in for each new one. 0 remembers none.
+        How many remembered tokens each epoch mixes in for each new one, in whole sentences. 0 remembers none.
     memory
         The most tokens to remember.
     """
@@ -264,7 +264,7 @@ class RehearsingTagger(Tagger):
         self, new: Examples, words: Words, dev: Examples | None, rng: np.random.Generator
     ) -> Lesson:
         n_new = len(new.labels)
-        n_rehearsed = min(math.ceil(self.replay * n_new), len(self.rehearsal))
+        n_rehearsed = self.rehearsal.sentences_for(self.replay * len(words))
         old = self.rehearsal.draw(self.variety * n_rehearsed, rng)
         words = Words([*new.sentences, *old.sentences]) if n_rehearsed else words
         gold = self._gold([*new.labels, *old.labels], words)

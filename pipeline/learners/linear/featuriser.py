@@ -48,9 +48,7 @@ class Featuriser:
 
     def emissions(self, words: Words, table: Table) -> np.ndarray:
         """Return padded (tokens, width) scores."""
-        emissions = table.sums([templates.keys(layer) for templates, layer in self._layers(words)])
-        emissions[:, table.n_labels :] = -np.inf
-        return emissions
+        return table.sums([templates.keys(layer) for templates, layer in self._layers(words)], padding=-np.inf)
 
     def names(self, words: Words, keys: np.ndarray) -> list[str | None]:
         """Name each feature by an occurrence in `words`. A hash that has none cannot be named."""
