@@ -24,9 +24,12 @@ class Keys(NamedTuple):
 
     def by_token(self, number: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return (tokens, templates) rows, given how to turn keys into rows."""
-        rows = number(self.of_types)
-        groups = (rows[:, a:b].take(self.neighbours[:, k], axis=0) for k, (a, b) in enumerate(pairwise(self.bounds)))
-        return np.hstack([*groups, number(self.of_tokens)])
+        of_types, n_single = number(self.of_types), self.of_types.shape[1]
+        rows = np.empty((len(self.neighbours), n_single + self.of_tokens.shape[1]), np.int32)
+        for k, (a, b) in enumerate(pairwise(self.bounds)):
+            rows[:, a:b] = of_types[:, a:b].take(self.neighbours[:, k], axis=0)
+        rows[:, n_single:] = number(self.of_tokens)
+        return rows
 
 
 @kernel
