@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.compiled import inline, kernel, routine
 from pipeline.compiled.lanes import LANES, load, spread, store, total
+from pipeline.compiled.prefetch import prefetch
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
 from pipeline.learners.linear.problem import Problem
 from pipeline.learners.table import add_weighted_rows
@@ -144,7 +145,12 @@ def _step(model: Model, pace: Pace, clock: float, rows: np.ndarray, values: np.n
     for c in range(0, len(gradient), LANES):
         summed = summed + load(gradient, (c,)) * load(gradient, (c,))
     square = total(summed)
-    for j in range(len(rows) if square > pace.tolerance else 0):
+    if not square > pace.tolerance:
+        return
+    for c in range(0, len(gradient) if clock else 0, LANES):  # scoring has brought the weights in, but not these
+        for j in range(len(rows)):
+            prefetch(ledger, rows[j] * len(gradient) + c)
+    for j in range(len(rows)):
         row, value = np.uint64(rows[j]), values[j] if len(values) else np.float32(1)
         if pace.rate:
             squares[row] += value * value * square

@@ -99,8 +99,9 @@ class LinearTagger(RehearsingTagger):
         chain_rows = index.add(self._chain_keys())
         problem = pose(self.states, words.starts, lesson.gold, features, chain_rows, word_rows, self.margin)
         weights, usage = self.table.fetch(index.keys)
+        before = usage.copy()
         self._solve(problem, weights, usage, lesson)
-        self.table.store(index.keys, weights, usage)
+        self.table.store(index.keys, weights, usage * (usage != before))  # only the rows that moved
 
     def _solve(self, problem: Problem, weights: np.ndarray, usage: np.ndarray, lesson: Lesson) -> None:
         orders = [lesson.epoch() for _ in range(self.epochs)]
