@@ -1,8 +1,8 @@
-"""Sixteen float32 values as one number.
+"""Eight float32 values as one number.
 
 A row of label scores is a few vector registers long, too short for LLVM's loop vectoriser to pay off,
 so kernels work on `Lanes` directly and rows are padded to a multiple of `LANES`. LLVM maps the type to
-whatever the processor has: one AVX-512 register, two of AVX2 or four of NEON.
+whatever the processor has: one AVX register, or two of SSE or NEON.
 """
 
 import math
@@ -19,7 +19,8 @@ from numba.extending import models, overload, register_model
 
 from pipeline.compiled.decorators import inline, intrinsic
 
-LANES = 16
+LANES = 8
+_ALIGNMENT = 32  # floats
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
@@ -31,8 +32,8 @@ def padded(n_labels: int) -> int:
 def _aligned(allocate: Callable[[int, type], np.ndarray], *shape: int) -> np.ndarray:
     """Return a float32 array that starts on a pair of cache lines, so that no row touches more than it must."""
     size = math.prod(shape)
-    spare = allocate(size + 2 * LANES, np.float32)
-    skip = -spare.ctypes.data // 4 % (2 * LANES)
+    spare = allocate(size + _ALIGNMENT, np.float32)
+    skip = -spare.ctypes.data // 4 % _ALIGNMENT
     return spare[skip : skip + size].reshape(shape)
 
 

@@ -64,7 +64,7 @@ def test_summing_by_type_equals_summing_by_token():
     templates = Templates(["", "suffix2", "word@-1|word@-2", "shape@1 word@1", "word word@3"])
     keys, index = templates.keys(Words([["a", "Bc", "a"], ["dBc"], ["Bc", "a", "a", "e", "a"]])), KeyIndex()
     rows, table = keys.by_token(index.add), Table(1)
-    table.widen(16)
+    table.widen(24)
     weights, usage = table.fetch(index.keys)
     weights[1:] = np.random.default_rng(0).normal(size=weights[1:].shape)
     table.store(index.keys, weights, usage + 1)

@@ -43,7 +43,7 @@ def test_the_kernels_loss_is_the_lattices_and_its_gradient_matches_finite_differ
     values = rng.normal(size=(4, 3)).astype(np.float32)
     features = Features(np.arange(0, 13, 3), rows.ravel(), values.ravel())
     problem = pose(states, starts, gold, features, chain, words if per_word else None, margin=1.5)
-    weights, ledger, losses = aligned_zeros(12, 16), aligned_zeros(12, 16), np.zeros(1)
+    weights, ledger, losses = aligned_zeros(12, 8), aligned_zeros(12, 8), np.zeros(1)
     weights[:, :5] = rng.normal(size=(12, 5))
 
     def loss():
