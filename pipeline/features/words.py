@@ -142,7 +142,11 @@ class Words:
 
     def attribute(self, name: str) -> np.ndarray:
         """Return each token's hash of one attribute."""
-        return self.attributes[:, ATTRIBUTES.index(name)].take(self.types)
+        return self.type_attribute(name).take(self.types)
+
+    def type_attribute(self, name: str) -> np.ndarray:
+        """Return each type's hash of one attribute."""
+        return self.attributes[:, ATTRIBUTES.index(name)]
 
     def sentence_keys(self) -> np.ndarray:
         positions = np.arange(len(self)) - np.repeat(self.starts[:-1], np.diff(self.starts))

@@ -18,7 +18,6 @@ from pipeline.learners.storage import State
 
 ALPHABET = 100  # the shapes, or letters, that a step of spelling is taken to choose among
 STEMS = 1_000  # likewise, the ways to complete a word once its suffix is spelt
-_SPELLING = ATTRIBUTES.index("spelling")
 _ROOT = key_of("any word")
 
 
@@ -110,7 +109,7 @@ class HMMTagger(CountingTagger):
 
     def _count_words(self, words: Words, types: np.ndarray, labels: np.ndarray, amounts: np.ndarray) -> None:
         # Two types can be one word, composed differently, and a word must be new to a label only once.
-        spellings = words.attributes[types, _SPELLING]
+        spellings = words.type_attribute("spelling")[types]
         pairs = KeyIndex(room=len(types)).add(join_keys(spellings, labels)) - 1
         amounts = np.bincount(pairs, amounts)
         one_of = np.empty(len(amounts), np.intp)
@@ -146,7 +145,7 @@ class HMMTagger(CountingTagger):
             spelt *= (narrower + self.smoothing * shared) / (wider + self.smoothing)
             wider = narrower
         room = self.novelty * np.maximum(vocabulary, 1)
-        return np.log((self._counts(words.attributes[:, _SPELLING]) + room * spelt) / (self._totals + room))
+        return np.log((self._counts(words.type_attribute("spelling")) + room * spelt) / (self._totals + room))
 
     def _transitions(self) -> np.ndarray:
         """Return log P(label | previous label), laid out as `_pairs`, with nothing spent on illegal pairs."""

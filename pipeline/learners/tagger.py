@@ -106,7 +106,7 @@ class Tagger(Decoder):
             self._adopt(label_set)
             self._grow()
         lesson = self._teach(new, words, held_out)
-        self._words.add(words.attributes[1:, 0])
+        self._words.add(words.type_attribute("spelling")[1:])
         self._sentences.add(words.sentence_keys())
         self.n_updates += 1
         self.sentences_seen += len(new.sentences)

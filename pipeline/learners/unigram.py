@@ -5,13 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from pipeline.features import ATTRIBUTES, Words
+from pipeline.features import Words
 from pipeline.lattice import Lattice
 from pipeline.learners.counts import CountingTagger
 from pipeline.learners.lesson import Lesson
 
 PRIOR_COUNT = 0.5  # less than one sighting, so that the overall frequencies only ever break ties
-_SPELLING = ATTRIBUTES.index("spelling")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -25,13 +24,13 @@ class UnigramTagger(CountingTagger):
 
     def _fit(self, lesson: Lesson) -> None:
         types, labels, amounts = self._tally(lesson)
-        self._add(lesson.words.attributes[types, _SPELLING], labels, amounts)
+        self._add(lesson.words.type_attribute("spelling")[types], labels, amounts)
         self._totals += np.bincount(labels, amounts, len(self.labels))
 
     def _chances(self, words: Words) -> np.ndarray:
         """Return P(label | word) for each word type."""
         prior = (self._totals + 1) / (self._totals + 1).sum()
-        counts = self._counts(words.attributes[:, _SPELLING]) + PRIOR_COUNT * prior
+        counts = self._counts(words.type_attribute("spelling")) + PRIOR_COUNT * prior
         return counts / counts.sum(axis=1, keepdims=True)
 
     def _scores(self, words: Words) -> Lattice:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pipeline.corpus.sentence import columns_of
-from pipeline.features import ATTRIBUTES, KeyIndex, Templates, Words, join_keys
+from pipeline.features import KeyIndex, Templates, Words, join_keys
 from pipeline.learners.lexicon import Gazetteer
 from pipeline.learners.table import Table
 
@@ -73,4 +73,4 @@ class Featuriser:
 
 def word_transition_keys(words: Words, n_labels: int) -> np.ndarray:
     """Return a (types, previous label) key for what each word makes of the label before it."""
-    return join_keys(words.attributes[:, ATTRIBUTES.index("form"), None], np.arange(n_labels))
+    return join_keys(words.type_attribute("form")[:, None], np.arange(n_labels))
