@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.harness import SPLITS, Row, process_cost, split
 from benchmarks.support.corruption import corrupt
-from pipeline.annotate.audit import find_disputes
 from pipeline.corpus import Corpus
-from pipeline.experiment.active import choose
-from pipeline.experiment.splits import shuffled
+from pipeline.corpus.splits import shuffled
+from pipeline.labelling.audit import find_disputes
+from pipeline.labelling.suggest import choose
 from pipeline.learners import make_tagger
 from pipeline.scoring import score
 

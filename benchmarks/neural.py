@@ -13,8 +13,8 @@ from benchmarks.harness import Row, seconds, split
 from benchmarks.support.trials import fresh, gain, points, speed_up, stream, trial
 from pipeline.features import Words
 from pipeline.lattice import Lattice
-from pipeline.learners.neural.batch import Batch
-from pipeline.learners.neural.crf import as_array, crf_loss
+from pipeline.learners.neural.crf import crf_loss
+from pipeline.learners.neural.minibatch import Minibatch, as_array
 
 CPU = torch.device("cpu")
 
@@ -28,11 +28,11 @@ class Textbook:
 
     @torch.no_grad()
     def predict_many(self, sentences: list[list[str]]) -> list[list[str]]:
-        words, network, paths = Words(sentences), self.tagger.network, []
-        readings = network.read(words)
+        words, network, paths = Words(sentences), self.tagger.model.network, []
+        prepared = [embedding.prepare(words) for embedding in network.embeddings]
         for group in np.split(np.arange(len(sentences)), range(64, len(sentences), 64)):
-            batch = Batch(words.starts, group, CPU)
-            emissions = network.decoder.output(network(readings, batch))
+            batch = Minibatch(words.starts, group, CPU)
+            emissions = network.decoder.output(network(prepared, batch))
             paths += network.decoder.crf.decode(batch.pad(emissions), batch.mask.T)
         return [[self.tagger.labels[i] for i in path] for path in paths]
 
@@ -43,9 +43,8 @@ def bilstm_crf(corpus: str, lead: float, other_corpus: str) -> Iterator[Row]:
     yield gain(f"{corpus}: score over the textbook model", own.points, peer.points, lead)
     yield speed_up(f"{corpus}: training", own.train_seconds, peer.train_seconds, 10)
     yield speed_up(f"{corpus}: tagging", own.tag_seconds, peer.tag_seconds, 3)
-    share, tagger.linear = tagger.linear, 0.0
-    yield gain(f"{corpus}: score with linear: 0", points(tagger, corpus), peer.points, None)
-    tagger.linear = share
+    alone = trial(corpus, lambda _: fresh("bilstm-crf", device="cpu", linear=0))
+    yield gain(f"{corpus}: score with linear: 0", alone.points, peer.points, None)
 
     stream(online, corpus, 4)
     yield gain(f"{corpus}: online over batch, 4 steps", points(online, corpus), own.points, -1)
@@ -56,7 +55,7 @@ def bilstm_crf(corpus: str, lead: float, other_corpus: str) -> Iterator[Row]:
     yield gain(f"{corpus}: score kept after {other_corpus}", points(tagger, corpus), own.points, -2)
 
 
-def layer_seconds(peer: Any, batch: Batch, rng: np.random.Generator) -> list[float]:
+def layer_seconds(peer: Any, batch: Minibatch, rng: np.random.Generator) -> list[float]:
     """Time our loss and gradient, theirs, our decoding and theirs, each on scores in its own layout."""
     flat = torch.tensor(rng.standard_normal((len(batch), peer.num_tags), np.float32), requires_grad=True)
     gold, mask = rng.integers(peer.num_tags, size=len(batch)), batch.mask.T
@@ -73,7 +72,7 @@ def layer_seconds(peer: Any, batch: Batch, rng: np.random.Generator) -> list[flo
 def crf_layer(corpus: str, n_labels: int) -> Iterator[Row]:
     """Random scores, for batches of 32 sentences of real lengths."""
     rng, starts, peer = (np.random.default_rng(0), Words(split(corpus).train.tokens).starts, torchcrf.CRF(n_labels))
-    runs = [layer_seconds(peer, Batch(starts, np.arange(i, i + 32), CPU), rng) for i in range(0, 640, 32)]
+    runs = [layer_seconds(peer, Minibatch(starts, np.arange(i, i + 32), CPU), rng) for i in range(0, 640, 32)]
     times = [statistics.median(column) for column in zip(*runs, strict=True)]
     yield speed_up(f"CRF layer, {n_labels} labels: loss and gradient, over pytorch-crf", *times[:2], 20)
     yield speed_up(f"CRF layer, {n_labels} labels: decoding, over pytorch-crf", *times[2:], 20)

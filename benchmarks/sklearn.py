@@ -10,7 +10,7 @@ import sklearn_crfsuite
 
 from benchmarks.harness import SPLITS, Row, seconds, split
 from benchmarks.support.trials import gain, speed_up
-from pipeline.learners.window import window_features
+from pipeline.learners.baselines.window import window_features
 from pipeline.scoring import score
 from pipeline.sklearn import CRF
 

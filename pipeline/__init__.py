@@ -11,6 +11,8 @@ _HOMES = {
     "CRFTagger": "learners.linear",
     "StreamtagError": "errors",
     "Tagger": "learners",
+    "TrainingBatch": "training",
+    "WorkingModel": "labelling.working_model",
     "load": "learners",
     "make_tagger": "learners",
     "read_corpus": "corpus",

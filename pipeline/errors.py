@@ -1,5 +1,6 @@
-"""The error that users see."""
+"""The errors and notices that users see."""
 
+import logging
 from os import PathLike
 
 
@@ -14,6 +15,11 @@ def error_at(source: str | PathLike[str], line: int | None, problem: str) -> Str
     week1.conll:7: the label is missing
     """
     return StreamtagError(f"{source}:{line}: {problem}" if line else f"{source}: {problem}")
+
+
+def notify(message: str) -> None:
+    """The command line prints notices on standard error. A program gets them from the "pipeline" logger."""
+    logging.getLogger("pipeline").info(message)
 
 
 def require(condition: object, problem: str) -> None:

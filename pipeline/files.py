@@ -1,16 +1,48 @@
-"""Writing a file so that it is either wholly replaced or left alone."""
+"""Telling what a file is, and writing one so that it is either wholly replaced or left alone."""
 
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
+
+AnyPath = str | os.PathLike[str]
+Kind = Literal["archive", "gzip", "store", "model", "other"]
+HEADER_BYTES = 16
+
+
+def kind_of_header(header: bytes) -> Kind:
+    """Tell what a file is from its first bytes."""
+    if header.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "archive"
+    if header.startswith(b"\x1f\x8b"):
+        return "gzip"
+    if header.startswith(b"SQLite format 3"):
+        return "store"
+    if header[4:10] == b'\0\0\0\0{"':  # safetensors: a length of eight bytes, then JSON
+        return "model"
+    return "other"
+
+
+def kind_of_file(path: AnyPath) -> Kind | None:
+    """Return None if there is no regular file there. A pipe is left unread."""
+    if not Path(path).is_file():
+        return None
+    with Path(path).open("rb") as file:
+        return kind_of_header(file.read(HEADER_BYTES))
+
+
+def resolved(path: AnyPath) -> Path:
+    """Follow symbolic links, to a file that need not exist."""
+    with suppress(FileNotFoundError):
+        Path(path).stat()  # names a loop of links as an OSError, which `resolve` does not
+    return Path(path).resolve()
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], mode: str = "w", *, private: bool = False) -> Iterator[IO[Any]]:
+def replacing(path: AnyPath, mode: str = "w", *, private: bool = False) -> Iterator[IO[Any]]:
     """Open a draft that durably takes the place of `path` if the block ends without an error.
 
     Text is UTF-8 with its line ends untouched. A `private` file is readable by its owner alone; any other
@@ -21,7 +53,7 @@ def replacing(path: str | os.PathLike[str], mode: str = "w", *, private: bool = 
         with Path(path).open(mode, **text) as stream:
             yield stream
         return
-    target = Path(path).resolve()
+    target = resolved(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.draft")
     permissions = 0o600 if private else 0o666

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pycrfsuite
 
-features = runpy.run_path(str(Path(__file__).parents[2] / "pipeline/learners/window.py"))["window_features"]
+features = runpy.run_path(str(Path(__file__).parents[2] / "pipeline/learners/baselines/window.py"))["window_features"]
 
 
 def read(path: str) -> Iterator[tuple[list[str], list[str]]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from benchmarks.harness import CORPORA, SPLITS, split
 from pipeline.corpus import Corpus, read_corpus
 from pipeline.corpus.catalogue import fetch_corpus
-from pipeline.experiment.splits import shuffled, split_corpus
+from pipeline.corpus.splits import shuffled, split_corpus
 from pipeline.learners import make_tagger
 from pipeline.scoring import score
 

@@ -12,7 +12,7 @@ import pycrfsuite
 
 from benchmarks.harness import seconds, split
 from pipeline import make_tagger
-from pipeline.learners.window import window_features
+from pipeline.learners.baselines.window import window_features
 
 BATCH_SENTENCES = 500
 NEW_SHARE = 0.1

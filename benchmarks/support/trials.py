@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from benchmarks.harness import Row, seconds, split
 from pipeline import make_tagger
-from pipeline.learners.crfsuite import CRFsuiteTagger, open_model
-from pipeline.learners.window import window_features
+from pipeline.learners.baselines.crfsuite import CRFsuiteOptions, open_model, run_crfsuite
+from pipeline.learners.baselines.window import window_features
 from pipeline.scoring import score
 
 
@@ -23,10 +23,10 @@ class CRFsuite:
     """CRFsuite's own trainer and its own decoder, with nothing of ours between them but the features."""
 
     def __init__(self, algorithm: Any = "lbfgs") -> None:
-        self.settings = CRFsuiteTagger(algorithm=algorithm)
+        self.settings = CRFsuiteOptions(algorithm=algorithm)
 
     def learn_many(self, sentences: Sequence[list[str]], labels: Sequence[list[str]]) -> None:
-        self.tagger = open_model(self.settings.train(map(window_features, sentences), labels)[0])
+        self.tagger = open_model(run_crfsuite(self.settings, map(window_features, sentences), labels)[0])
 
     def predict_many(self, sentences: Sequence[list[str]]) -> list[list[str]]:
         return [self.tagger.tag(window_features(tokens)) for tokens in sentences]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vowpalwabbit import Workspace
 
-from pipeline.learners.window import window_features
+from pipeline.learners.baselines.window import window_features
 
 Sequences = Sequence[Sequence[str]]
 

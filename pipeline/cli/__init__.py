@@ -1,5 +1,6 @@
 """The command line: one module per command, holding a function of the same name."""
 
+import gc
 import io
 import logging
 import os
@@ -13,6 +14,7 @@ from pipeline import __version__
 from pipeline.cli.output import say, visible
 from pipeline.errors import StreamtagError
 
+INTERRUPTED = 130
 COMMANDS = {
     "Experiments": ("init", "run", "forecast"),
     "Models": ("learn", "tag", "evaluate", "score", "info", "export"),
@@ -54,6 +56,18 @@ def main(arguments: list[str] | None = None) -> None:
     notices = logging.getLogger("pipeline")
     notices.handlers, notices.propagate = [_Notices()], False
     notices.setLevel(logging.INFO)
+    # A command makes millions of lists that hold no cycles, and by default the collector would keep searching them.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    hook, sys.unraisablehook = sys.unraisablehook, _stop_if_interrupted
+    try:
+        _run(arguments)
+    finally:
+        gc.set_threshold(*thresholds)
+        sys.unraisablehook = hook
+
+
+def _run(arguments: list[str]) -> None:
     try:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="streamtag")
     except StreamtagError as error:
@@ -65,3 +79,24 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except BaseException as error:
+        interruption = _interruption_behind(error)
+        if interruption is None:
+            raise
+        say(f"Stopped. {interruption}".strip())
+        sys.exit(INTERRUPTED)
+
+
+def _interruption_behind(error: BaseException | None) -> BaseException | None:
+    """typer turns Ctrl-C into an exit, and compiled code may turn it into a SystemError."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error
+
+
+def _stop_if_interrupted(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python would print a Ctrl-C that falls inside a destructor, and carry on. Every file is safe from a kill."""
+    if isinstance(ignored.exc_value, KeyboardInterrupt):
+        say("Stopped.")
+        os._exit(INTERRUPTED)
+    sys.__unraisablehook__(ignored)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pipeline.cli.output import AsJson, say, show, show_json
-from pipeline.cli.reading import Reading, say_repairs, with_reading
+from pipeline.cli.reading import Reading, with_reading
 from pipeline.corpus import read_corpus
+from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.sentence import UNKNOWN
 
 if TYPE_CHECKING:
-    from pipeline.annotate.audit import Dispute
+    from pipeline.labelling.audit import Dispute
 
 CONTEXT_TOKENS = 6
 
@@ -28,12 +29,12 @@ def audit(
     reading: Reading,
 ) -> None:
     """List the labels that models trained on the rest of the corpus most confidently dispute."""
-    from pipeline.annotate.audit import find_disputes
+    from pipeline.labelling.audit import find_disputes
     from pipeline.learners import make_tagger
 
     untrained = make_tagger(learner, seed=seed)
     corpus = read_corpus(files, **reading)
-    say_repairs(corpus)
+    notify_repairs(corpus)
     say(f"Cross-validating on {len(corpus):,} sentences")
     disputes = find_disputes(corpus, untrained.clone, folds, seed)
     if as_json:

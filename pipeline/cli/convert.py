@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.reading import Reading, open_catalogued, say_repairs, with_reading
+from pipeline.cli.reading import Reading, open_catalogued, with_reading
 from pipeline.cli.writing import opened, output_format
-from pipeline.corpus.reader import open_corpora
+from pipeline.corpus.reader import notify_repairs, open_corpora
 from pipeline.corpus.schemes import PREFIXES
 from pipeline.corpus.source import list_files
 from pipeline.corpus.writers import WRITERS
@@ -43,4 +43,4 @@ def convert(
     require(not scheme or stream.scheme != "plain", "--scheme is for spans, but these labels are plain tags")
     with opened(out) as text:
         write(stream.sentences, text, "plain" if stream.scheme == "plain" else wanted)
-    say_repairs(stream)
+    notify_repairs(stream)

@@ -1,6 +1,5 @@
 """`streamtag export`: the copy of a model to hand on."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -8,22 +7,19 @@ import typer
 
 from pipeline.cli.models import Model, load_trained
 from pipeline.cli.output import say
-from pipeline.errors import StreamtagError, require
+from pipeline.errors import require
 
 
 def export(model: Model, out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")]) -> None:
     """Write a copy that tags the same, holds no training sentences and cannot learn."""
+    from pipeline.model.file import kind_of_model
+
     tagger = load_trained(model)
     if out.is_file() and out.stat().st_size:
         require(not out.samefile(model), f"{out} is the model itself; give the copy another name")
-        require(_is_export(out), f"{out} exists and is not an earlier export; give another name, or remove it")
+        require(
+            kind_of_model(out) == "export",
+            f"{out} exists and is not an earlier export; give another name, or remove it",
+        )
     tagger.export(out)
     say(f"Wrote {out}, for tagging only.")
-
-
-def _is_export(path: Path) -> bool:
-    from pipeline.learners.storage import read_state
-
-    with suppress(StreamtagError):
-        return bool(read_state(path).get("exported"))
-    return False

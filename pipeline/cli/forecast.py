@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.cli.output import AsJson, console, say, show, show_json, show_table
-from pipeline.cli.reading import Reading, say_repairs, with_reading
+from pipeline.cli.reading import Reading, with_reading
 from pipeline.corpus import read_corpus
+from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.source import Source
 from pipeline.errors import StreamtagError, require
 
@@ -68,7 +69,7 @@ def forecast(
 
 def _read_curves(files: list[Path], encoding: str) -> "dict[tuple[str, str], Points] | None":
     """Return the curves in a table of scores, or None if the files are a corpus."""
-    from pipeline.experiment.curve_csv import find_header, read_scores
+    from pipeline.forecast.score_files import find_header, read_scores
 
     if files[0].is_dir():
         return None
@@ -81,7 +82,7 @@ def _read_curves(files: list[Path], encoding: str) -> "dict[tuple[str, str], Poi
     require(len(files) == 1, f"{source.name} is a table of scores, so give it alone")
     import pandas as pd
 
-    from pipeline.experiment.curve_tables import curves_from_steps
+    from pipeline.forecast.score_tables import curves_from_steps
 
     return curves_from_steps(pd.DataFrame(read_scores(source, header)))
 
@@ -97,7 +98,7 @@ def _measure(files: list[Path], learner: str, seed: int, reading: Reading) -> "P
         if files[0].suffix.lower() != ".csv":
             raise
         raise StreamtagError(f"{error} (a table of scores needs the columns sentences and score)") from None
-    say_repairs(corpus)
+    notify_repairs(corpus)
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Measuring the curve", total=None)
         points = measure_curve(

@@ -1,6 +1,5 @@
 """`streamtag info`: what a model is, and what it has learnt."""
 
-import dataclasses
 import heapq
 import json
 import math
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipeline.cli.logbook import Logbook
 from pipeline.cli.models import Model
 from pipeline.cli.output import AsJson, show, show_json, show_table
 from pipeline.cli.score_tables import headline_name, points
@@ -57,31 +55,32 @@ def info(
 
 
 def _facts(tagger: "Tagger", top: int) -> dict[str, Any]:
-    book = Logbook.of(tagger)
-    entries = {entry["update"]: entry for entry in book.entries}
-    options = {field.name: getattr(tagger, field.name) for field in dataclasses.fields(tagger)}
+    from pipeline.labelling.history import History
+
+    history = History.of(tagger)
+    entries = {entry["update"]: entry for entry in history.entries}
     return {
         "learner": tagger.name,
         "exported": tagger.exported,
-        "options": json.loads(json.dumps(options, default=str), parse_constant=str),
+        "options": json.loads(json.dumps(tagger.options, default=str), parse_constant=str),
         "labels": list(tagger.labels),
         "updates": tagger.n_updates,
         "sentences_seen": tagger.sentences_seen,
         "tokens_seen": tagger.tokens_seen,
-        "remembered_sentences": len(getattr(tagger, "rehearsal", ())),
-        "running_score": book.running_score,
-        "history": [update | entries.get(update["update"], {}) for update in tagger.history],
+        "remembered_sentences": len(tagger.trainer.rehearsal),
+        "running_score": history.running_score,
+        "history": [{**update, **entries.get(update["update"], {})} for update in tagger.history],
         "transitions": _transitions(tagger),
         "strongest_features": {
             label: [{"feature": name, "weight": float(weight)} for name, weight in features]
-            for label, features in (tagger.strongest_features(top) if tagger.labels else {}).items()
+            for label, features in tagger.strongest_features(top).items()
         },
     }
 
 
 def _transitions(tagger: "Tagger") -> dict[str, dict[str, float]]:
     """Return the weight of each label after each other, leaving out the pairs that are illegal."""
-    weights = tagger.transition_weights() if tagger.labels else None
+    weights = tagger.transition_weights()
     if weights is None:
         return {}
     return {

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.cli.output import say
-from pipeline.corpus import Corpus, ReadOptions
-from pipeline.corpus.labels import PREFIXLESS
+from pipeline.corpus import ReadOptions
 from pipeline.corpus.options import Format, LabelKind
 from pipeline.corpus.reader import Stream
 
@@ -59,10 +58,3 @@ def open_catalogued(path: str) -> Stream | None:
     entry, corpus = CATALOGUE[path], fetch_corpus(path)
     say(f"{entry.title}: {entry.credit}. Licence: {entry.licence}.")
     return Stream(iter(corpus), "catalogue", corpus.scheme, corpus.repairs)
-
-
-def say_repairs(corpus: Corpus | Stream) -> None:
-    if PREFIXLESS in corpus.scheme:
-        say("note: each run of a label other than O is read as one span; see --label-kind")
-    for repair, count in corpus.repairs.items():
-        say(f"note: {repair}: {count:,}")

@@ -88,8 +88,8 @@ def _run_steps(driver: "Driver", workers: "Workers") -> None:
         with progress:
             driver.run(workers, lambda step: progress.update(bar, description=visible(name(step))), finished)
     except KeyboardInterrupt:
-        say(f"Stopped. The finished steps are in {results.folder}: run the same command to continue.")
-        raise
+        advice = f"The finished steps are in {results.folder}: run the same command to continue."
+        raise KeyboardInterrupt(advice) from None
 
 
 def _show_summary(findings: "Findings") -> None:

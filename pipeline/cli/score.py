@@ -9,9 +9,10 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.output import AsJson
-from pipeline.cli.reading import Reading, say_repairs, with_reading
+from pipeline.cli.reading import Reading, with_reading
 from pipeline.cli.score_tables import show_scores
 from pipeline.corpus import Corpus, Sentence, read_corpora, stream_corpus
+from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.sentence import quote
 from pipeline.errors import error_at, require
 
@@ -52,8 +53,8 @@ def score(
             scores.mode == "strict" and 2 * scores.total.gold >= as_written,
             "--strict needs both files in one span scheme, IOB2, BIOES or BILOU; see `streamtag convert`",
         )
-    say_repairs(truth)
-    say_repairs(guess)
+    notify_repairs(truth)
+    notify_repairs(guess)
     show_scores(scores, as_json)
 
 

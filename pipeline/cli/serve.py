@@ -26,8 +26,8 @@ def serve(
 ) -> None:
     """Serve a model over HTTP and to Label Studio, learning from each annotation."""
     try:
-        from pipeline.annotate.live import LiveModel
-        from pipeline.annotate.server import create_app, listen, run
+        from pipeline.server.app import create_app, listen, run
+        from pipeline.server.live import LiveModel
     except ModuleNotFoundError as error:
         raise StreamtagError(f"the server needs {error.name}: pip install 'streamtag[serve]'") from None
 

@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipeline.annotate.tasks import TASK_WRITERS
-from pipeline.cli.models import Model, check_columns
+from pipeline.cli.models import Model
 from pipeline.cli.output import AsJson, say, show_json
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.cli.writing import opened, output_format
 from pipeline.corpus import Sentence, stream_batches
-from pipeline.corpus.schemes import labels_of, spans_of
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
-from pipeline.garbage import rare_collections
+from pipeline.labelling.tasks import TASK_WRITERS
 
 if TYPE_CHECKING:
-    from pipeline.experiment.active import Suggestion
+    from pipeline.labelling.suggest import Suggestion
     from pipeline.learners import Tagger
 
 _WRITERS = WRITERS | TASK_WRITERS
@@ -37,7 +35,8 @@ def suggest(
     reading: Reading,
 ) -> None:
     """Choose the sentences most worth labelling, and pre-label them. Labels in the pool are ignored."""
-    from pipeline.experiment.active import suggestions
+    from pipeline.labelling.evaluation import predict_as_read
+    from pipeline.labelling.suggest import suggestions
     from pipeline.learners import load
 
     require(not to or to in _WRITERS, f"--to must be one of {', '.join(_WRITERS)}, not {to!r}")
@@ -47,10 +46,11 @@ def suggest(
     tagger = load(model)
     if tagger.exported:
         say("note: an exported model does not know which sentences it has learnt; the working model does")
-    with rare_collections():
-        chosen = suggestions(tagger, _sentences(tagger, pool, reading), n)
+    chosen = suggestions(tagger, _sentences(tagger, pool, reading), n)
     sentences = [suggestion.sentence for suggestion in chosen]
-    _prelabel(tagger, sentences)
+    if tagger.labels:  # or else every label is unknown
+        for sentence, labels in zip(sentences, predict_as_read(tagger, [s.tokens for s in sentences]), strict=True):
+            sentence.labels = [*labels]
     if is_named or not as_json:
         with opened(out) as stream:
             write(sentences, stream, "IOB2" if tagger.labels.has_spans else "plain")
@@ -61,16 +61,11 @@ def suggest(
 
 
 def _sentences(tagger: "Tagger", pool: list[Path], reading: Reading) -> Iterator[Sentence]:
+    from pipeline.labelling.evaluation import check_columns
+
     for batch in stream_batches(pool, columns=tagger.columns, **reading):
         check_columns(tagger, batch)
         yield from batch
-
-
-def _prelabel(tagger: "Tagger", sentences: list[Sentence]) -> None:
-    """A model that has learnt nothing leaves every label unknown."""
-    for sentence, labels in zip(sentences, tagger.predict_many([s.tokens for s in sentences]), strict=True):
-        if tagger.labels:
-            sentence.labels = [*(labels_of(spans_of(labels), len(labels)) if tagger.labels.has_spans else labels)]
 
 
 def _record(suggestion: "Suggestion") -> dict[str, Any]:

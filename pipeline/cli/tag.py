@@ -14,8 +14,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipeline.annotate.records import tagged_record
-from pipeline.cli.models import Model, Threads, check_columns, load_trained
+from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import say
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.cli.writing import opened, output_format
@@ -23,7 +22,8 @@ from pipeline.corpus import Sentence, stream_batches
 from pipeline.corpus.source import STANDARD_INPUT, list_files
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
-from pipeline.garbage import rare_collections
+from pipeline.files import kind_of_file
+from pipeline.labelling.records import tagged_record
 
 if TYPE_CHECKING:
     from pipeline.learners import Tagger
@@ -62,7 +62,7 @@ def tag(
     batches = stream_batches(inputs, columns=tagger.columns, **reading)
     # Whoever is at the other end of a pipe or a terminal may be waiting, so only files are read ahead.
     tagged = _overlapped(predict, _gathered(batches), threads) if all(sources) else map(predict, batches)
-    with opened(out) as stream, rare_collections():
+    with opened(out) as stream:
         for block, predictions in tagged:
             _write(block, predictions, format, "IOB2" if tagger.labels.has_spans else "plain", stream)
             stream.flush()
@@ -82,13 +82,7 @@ def _check_output(out: Path, sources: list[os.stat_result | None]) -> None:
     if target and target.st_size:
         is_input = any(os.path.samestat(source, target) for source in sources if source)
         require(not is_input, "the output is an input too; give it another name")
-        require(str(out) == "-" or not _is_model(out), f"{out} is a model; give the output another name")
-
-
-def _is_model(path: Path) -> bool:
-    """Whether a file begins as any safetensors file does: a length of eight bytes, then JSON."""
-    with path.open("rb") as file:
-        return file.read(10)[4:] == b'\0\0\0\0{"'
+        require(str(out) == "-" or kind_of_file(out) != "model", f"{out} is a model; give the output another name")
 
 
 def _gathered(batches: Iterable[Block]) -> Iterator[Block]:
@@ -120,6 +114,8 @@ def _overlapped(predict: Callable[[Block], Tagged], blocks: Iterable[Block], thr
 
 
 def _predict(tagger: "Tagger", with_confidence: bool, block: Block) -> Tagged:
+    from pipeline.labelling.evaluation import check_columns
+
     check_columns(tagger, block)
     predict = tagger.predict_with_confidence if with_confidence else tagger.predict_many
     return block, predict([sentence.tokens for sentence in block])

@@ -1,40 +1,44 @@
 """The kinds of compiled function.
 
-None of them allocates: callers pass every buffer in, which spares reference counting in inner loops.
-None checks bounds either, so callers validate first.
+None of them allocates: callers pass every buffer in. None checks bounds either, so callers validate first.
 """
 
-import logging
-import os
+import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import event
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+from pipeline.errors import notify
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_SHARED = ("compiled", "features", "lattice", "model", "training")  # packages whose code other kernels use
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls, on first use, and keep the result on disk."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # raised where neither the package nor the user's cache is writable
-        dispatcher._cache = _Cache(function)
-    return dispatcher
+    """Compile a function that Python calls, on first use, and keep the result on disk.
+
+    numba notices edits to the function's own file alone. It names its cache after the function, so the
+    name is given a checksum of all else that the compiled code depends on.
+    """
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
+    try:
+        return numba.njit(**_OPTIONS, cache=True)(function)
+    except RuntimeError:  # neither the package nor the user's cache folder is writable
+        return numba.njit(**_OPTIONS)(function)
 
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(**_INNER)(function)
+    return numba.njit(**_OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a routine so small that calling it would cost more than running it."""
-    return numba.njit(**_INNER, forceinline=True)(function)
+    return numba.njit(**_OPTIONS, forceinline=True)(function)
 
 
 def intrinsic(define: Callable[..., Any]) -> Any:
@@ -42,35 +46,25 @@ def intrinsic(define: Callable[..., Any]) -> Any:
     return numba.extending.intrinsic(define)
 
 
-class _Cache(FunctionCache):
-    """numba's cache, which by itself goes stale when a routine in another file is edited."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        edited = sorted(Path(file).stat().st_mtime for file in _source_files(self._py_func))
-        return (*super()._index_key(signature, codegen), tuple(edited), os.environ.get("NUMBA_BOUNDSCHECK"))
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # The inherited method first imports all that compiling needs, which takes longer than tagging does.
-        compiled = None
-        with suppress(OSError):
-            compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _announce_compiling()
-        return compiled
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs the next run its head start, nothing more
-            super().save_overload(signature, compiled)
-
-
 @cache
-def _source_files(function: Any) -> frozenset[str]:
-    """Return the files of a function and of all the compiled functions beneath it."""
-    named = (function.__globals__.get(name) for name in function.__code__.co_names)
-    callees = (getattr(value, "py_func", None) or getattr(value, "_defn", None) for value in named)
-    return frozenset([function.__code__.co_filename]).union(*(_source_files(f) for f in callees if f))
+def _checksum(own_package: Path) -> int:
+    packages = {own_package, *(Path(__file__).parents[1] / name for name in _SHARED)}
+    sources = sorted(path for package in packages for path in package.glob("*.py"))
+    return zlib.crc32(b"".join(map(Path.read_bytes, sources)), numba.config.BOUNDSCHECK or 0)  # type: ignore[attr-defined]
 
 
-@cache
-def _announce_compiling() -> None:
-    logging.getLogger("pipeline").info("Compiling for this machine; later runs start at once.")
+class _Announcer(event.Listener):
+    """Says, once, why the first run is slow."""
+
+    has_announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.has_announced and started.data["dispatcher"].__module__.startswith("pipeline."):
+            self.has_announced = True
+            notify("Compiling for this machine; later runs start at once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -9,13 +9,12 @@ from typing import Any
 
 from pipeline.corpus.formats.detect import READERS, format_of
 from pipeline.corpus.formats.job import Batches, Job
-from pipeline.corpus.labels import Census, Relabelling, decide
+from pipeline.corpus.labels import PREFIXLESS, Census, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
 from pipeline.corpus.sentence import MISSING_BREAKS, Sentence
 from pipeline.corpus.source import STANDARD_INPUT, Paths, Source, list_files
 from pipeline.corpus.text import LONGEST_SENTENCE
-from pipeline.errors import require
-from pipeline.garbage import rare_collections
+from pipeline.errors import notify, require
 
 
 class Corpus(list[Sentence]):
@@ -60,9 +59,8 @@ def read_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Corpu
 
 def read_corpora(groups: Iterable[Paths], **options: Any) -> list[Corpus]:
     """Read corpora that belong together, such as train, dev and test, so that their labels mean the same."""
-    with rare_collections():
-        streams = open_corpora(groups, in_memory=True, **options)
-        return [Corpus(stream.sentences, stream.scheme, stream.repairs) for stream in streams]
+    streams = open_corpora(groups, in_memory=True, **options)
+    return [Corpus(stream.sentences, stream.scheme, stream.repairs) for stream in streams]
 
 
 def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Iterator[Sentence]:
@@ -88,6 +86,13 @@ def open_corpora(groups: Iterable[Paths], *, in_memory: bool = False, **options:
     require(all(grouped), "no file to read was given")
     relabellings = iter(decide([file.census for files in grouped for file in files], settings))
     return [_stream([(file, next(relabellings)) for file in files]) for files in grouped]
+
+
+def notify_repairs(corpus: Corpus | Stream) -> None:
+    if PREFIXLESS in corpus.scheme:
+        notify("note: each run of a label other than O is read as one span; see --label-kind")
+    for repair, count in corpus.repairs.items():
+        notify(f"note: {repair}: {count:,}")
 
 
 def _stream(files: Sequence[tuple["_File", Relabelling]]) -> Stream:

@@ -23,6 +23,11 @@ def join_label(prefix: str, type: str) -> str:
     return f"{prefix}-{type}" if type else prefix
 
 
+def types_of(labels: Iterable[str | None]) -> list[str]:
+    """Return the types of span that the labels mark, in order of appearance."""
+    return list(dict.fromkeys(split_label(label)[1] for label in labels if label and label != "O"))
+
+
 def scheme_of(labels: Iterable[str]) -> str:
     """Return the span scheme that a set of labels is written in, or "plain" for tags such as POS."""
     marked = set(labels) - {"O"}

@@ -1,10 +1,11 @@
 """Sentences, as every other layer sees them."""
 
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.errors import StreamtagError, error_at
+from pipeline.errors import StreamtagError, error_at, require
 
 MAX_LABELS = 1_000
 MAX_TOKEN_CHARACTERS = 5_000
@@ -14,6 +15,8 @@ MAX_RECORD_CHARACTERS = 5_000_000
 MISSING_BREAKS = "are sentence breaks missing? Mark them, or give --end-tag or --end-token"
 
 UNKNOWN = "_"  # how a file says that nobody has labelled a token yet
+
+Sentences = Sequence[Sequence[str]]
 
 
 class Tokens(list[str]):
@@ -91,8 +94,36 @@ def check_length(n_tokens: int, source: str, line: int) -> None:
         raise error_at(source, line, f"{problem}; {MISSING_BREAKS}")
 
 
+def identity(tokens: Sequence[str]) -> str:
+    """Return what makes two sentences the same: their words, however spelt in Unicode or labelled.
+
+    A model keeps a hash of this in its place: see `Words.sentence_keys`.
+    """
+    return unicodedata.normalize("NFC", "\0".join(tokens))
+
+
 def columns_of(tokens: Sequence[str]) -> tuple[Sequence[str], ...]:
     return getattr(tokens, "columns", ())
+
+
+def is_list(value: object) -> bool:
+    """Whether a value can stand for a list. Text cannot, nor can a table, which would yield its column names."""
+    is_other = isinstance(value, str | bytes | Mapping | Set) or getattr(value, "ndim", 1) != 1
+    return isinstance(value, Sized) and not is_other
+
+
+def checked_sentences(sentences: Iterable[Sequence[str]], n_columns: int) -> Sentences:
+    """Refuse what is not a list of tokens with so many extra columns."""
+    sentences = sentences if isinstance(sentences, list) else list(sentences)
+    if not set(map(type, sentences)) <= {list, tuple, Tokens}:
+        for tokens in sentences:
+            require(is_list(tokens), f"a sentence must be a list of tokens, not {type(tokens).__name__}")
+    for tokens in filter(len, sentences) if n_columns else ():
+        found = sum(len(column) == len(tokens) for column in columns_of(tokens)[:n_columns])
+        require(
+            found == n_columns, f"the model uses {n_columns} extra column(s) beside the words, but there are {found}"
+        )
+    return sentences
 
 
 def with_columns(words: list[str], columns: Sequence[Sequence[str]]) -> list[str]:

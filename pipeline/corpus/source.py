@@ -7,7 +7,7 @@ import re
 import select
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
 from itertools import chain
@@ -16,8 +16,10 @@ from typing import Any
 
 import webencodings
 
+from pipeline.corpus.database import as_jsonl
 from pipeline.corpus.sentence import MAX_LINE_CHARACTERS
 from pipeline.errors import error_at
+from pipeline.files import HEADER_BYTES, kind_of_header, resolved
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -29,14 +31,17 @@ PATIENCE_SECONDS = 0.3
 _NOT_CORPUS = re.compile(r"(?i)[.~].*|.*~|__macosx|(readme|licen[cs]e|sha\d+sums)(\.\w+)?|thumbs\.db|desktop\.ini")
 
 
-def list_files(paths: Paths) -> list[str]:
-    """Return the files named, with each folder replaced by the files in it, week2 before week10."""
+def list_files(paths: Paths, apart: Collection[Path] = ()) -> list[str]:
+    """Return the files named, with each folder replaced by the files in it, week2 before week10.
+
+    A file that is `apart` is left out of a folder.
+    """
     files = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         path = os.fspath(given)
         if path == STANDARD_INPUT or not Path(path).is_dir():
             files.append(path)
-        elif inside := _files_in(Path(path)):
+        elif inside := [file for file in _files_in(Path(path)) if not apart or resolved(file) not in apart]:
             files += inside
         else:
             raise error_at(path, None, "the folder holds no files to read")
@@ -145,15 +150,13 @@ class Source:
     def _bytes(self) -> Iterator[bytes]:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self._open())
-            magic = stream.peek(16) if hasattr(stream, "peek") else b""
-            if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            kind = kind_of_header(stream.peek(HEADER_BYTES) if hasattr(stream, "peek") else b"")
+            if kind == "archive":
                 raise error_at(self.name, None, "this is a workbook or archive; save it as CSV, or unpack it")
-            if magic.startswith(b"SQLite format 3"):
-                from pipeline.corpus.store import Store
-
-                yield from Store(self.path).as_jsonl()
+            if kind == "store":
+                yield from as_jsonl(Path(self.path))
                 return
-            if magic.startswith(b"\x1f\x8b"):
+            if kind == "gzip":
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             yield from iter(partial(stream.read1, CHUNK_BYTES), b"")
 

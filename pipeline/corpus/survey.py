@@ -1,7 +1,6 @@
 """What is in a corpus, and what in it deserves a second look."""
 
 import hashlib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from pipeline.corpus.schemes import split_label
-from pipeline.corpus.sentence import Sentence
+from pipeline.corpus.sentence import Sentence, identity
 
 MOST_EXAMPLES = 20
 
@@ -53,11 +52,11 @@ class Survey:
     conflicting: set[bytes] = field(default_factory=set)
     _places: dict[str | None, str] = field(default_factory=dict)
     _firsts: dict[bytes, Sentence] = field(default_factory=dict)
-    _wordings: dict[str, Counter[bytes]] = field(default_factory=dict)
+    _identities: dict[str, Counter[bytes]] = field(default_factory=dict)
 
     def add(self, name: str, sentences: Iterable[Sentence]) -> tuple[int, int]:
         """Count a file's sentences, and return how many sentences and tokens it has."""
-        wordings = self._wordings.setdefault(name, Counter())
+        identities = self._identities.setdefault(name, Counter())
         before = self.sentences, self.tokens
         for sentence in sentences:
             labels = sentence.labels or []
@@ -69,7 +68,7 @@ class Survey:
                 for i, label in enumerate(labels):
                     self._places.setdefault(label, sentence.place(i))
             key = _digest(sentence.tokens)
-            wordings[key] += 1
+            identities[key] += 1
             if key in self._firsts:
                 self.repeated += 1
                 self._compare(key, sentence)
@@ -89,7 +88,7 @@ class Survey:
                 return
 
     def overlaps(self) -> Iterator[Overlap]:
-        for (other, earlier), (file, later) in combinations(self._wordings.items(), 2):
+        for (other, earlier), (file, later) in combinations(self._identities.items(), 2):
             if shared := sum(later[key] for key in earlier.keys() & later.keys()):
                 yield Overlap(file, other, shared)
 
@@ -106,7 +105,7 @@ class Survey:
 
 
 def _digest(tokens: list[str]) -> bytes:
-    return hashlib.blake2b(unicodedata.normalize("NFC", "\n".join(tokens)).encode(), digest_size=12).digest()
+    return hashlib.blake2b(identity(tokens).encode(), digest_size=12).digest()
 
 
 def _likely_meant(name: str, counts: Mapping[str, int]) -> str | None:

@@ -19,10 +19,10 @@ from pydantic.dataclasses import dataclass
 
 from pipeline.corpus import ReadOptions
 from pipeline.corpus.catalogue import CATALOGUE
+from pipeline.corpus.splits import DEV_SHARE, TEST_SHARE
 from pipeline.errors import StreamtagError, require
 from pipeline.experiment.document import Document, complaint, unknown
 from pipeline.experiment.learner import Learner, Name, existing, resolve_learners
-from pipeline.experiment.splits import DEV_SHARE, TEST_SHARE
 from pipeline.forecast import parse_target
 from pipeline.forecast.result import check_plan
 

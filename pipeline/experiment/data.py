@@ -13,12 +13,13 @@ from typing import Any
 from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.catalogue import CATALOGUE, fetch_corpus
 from pipeline.corpus.reader import read_corpora
-from pipeline.corpus.schemes import scheme_of
+from pipeline.corpus.sentence import identity
 from pipeline.corpus.source import list_files
+from pipeline.corpus.splits import Splits, distinct, split_corpus
 from pipeline.errors import StreamtagError, error_at, require
 from pipeline.experiment.config import Data, Experiment, Stream, read_experiment
 from pipeline.experiment.document import Document
-from pipeline.experiment.splits import Splits, distinct, split_corpus, wording
+from pipeline.model import LabelSet
 from pipeline.scoring import score
 
 DEFAULT_STEPS = 4
@@ -121,19 +122,19 @@ def _prepare(sources: Sources, data: Data, stream: Stream) -> Dataset:
 
 def _has_spans(corpora: list[Corpus]) -> bool:
     """Whether the labels mark spans. A file with no entity in it suits either task."""
-    tasks: dict[bool, Corpus] = {}
+    labels = LabelSet()
     for corpus in corpora:
-        if labels := set(chain.from_iterable(corpus.labels)) - {None, "O"}:
-            tasks.setdefault(scheme_of(labels) != "plain", corpus)
-    if len(tasks) > 1:
-        raise error_at(tasks[False][0].source, None, f"has plain tags, but {tasks[True][0].source} has spans")
-    require(tasks, "there is nothing to learn: no token has a label other than O")
-    return True in tasks
+        try:
+            labels = labels.extended(corpus.labels)
+        except StreamtagError as error:
+            raise error_at(corpus[0].source, None, str(error)) from None
+    require(labels.scheme, "there is nothing to learn: no token has a label other than O")
+    return labels.has_spans
 
 
 def _without(sentences: Sequence[Sentence], others: Iterable[Sentence]) -> list[Sentence]:
-    taken = set(map(wording, others))
-    return [sentence for sentence in sentences if wording(sentence) not in taken]
+    taken = {identity(sentence.tokens) for sentence in others}
+    return [sentence for sentence in sentences if identity(sentence.tokens) not in taken]
 
 
 def _hold_out(pool: Sequence[Sentence], given: dict[str, list[Sentence]], data: Data) -> tuple[Splits, int]:

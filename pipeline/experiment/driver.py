@@ -7,11 +7,11 @@ from itertools import chain, takewhile
 from typing import Any
 
 from pipeline.corpus import Corpus
+from pipeline.corpus.splits import shuffled
 from pipeline.experiment.config import Experiment
 from pipeline.experiment.data import Dataset
 from pipeline.experiment.plan import Step
 from pipeline.experiment.results import Results
-from pipeline.experiment.splits import shuffled
 from pipeline.experiment.task import Record, Task
 from pipeline.experiment.workers import Workers
 from pipeline.learners import Tagger, load

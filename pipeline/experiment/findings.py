@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from pipeline.experiment.curve_tables import curves_from_steps
 from pipeline.experiment.results import FORMAT_VERSION, Results
 from pipeline.experiment.task import Record
 from pipeline.forecast import Forecast, make_forecast
+from pipeline.forecast.score_tables import curves_from_steps
 from pipeline.scoring import Difference, paired_bootstrap
 from pipeline.scoring.drift import Drift, DriftDetector
 

@@ -1,8 +1,8 @@
 """One entry of an experiment's `learners`: checked, with its files found, before anything trains."""
 
-from dataclasses import MISSING, field, fields, replace
+from dataclasses import field, replace
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_type_hints
+from typing import Annotated, Any, get_args
 
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
@@ -40,16 +40,17 @@ def resolve_learners(learners: list[Learner], document: Document) -> list[Learne
 def _resolve(learner: Learner, document: Document, place: tuple[str, int]) -> Learner:
     if learner.type not in LEARNERS:
         raise document.error([*place, "type"], unknown("learner", learner.type, LEARNERS))
-    kind, options, files = tagger_class(learner.type), {}, list[Path]()
-    known = {option.name: option for option in fields(kind) if option.name != "seed"}
+    kind = tagger_class(learner.type)
+    known = {name: option for name, option in kind.options_class.model_fields.items() if name != "seed"}
+    options, files = {}, list[Path]()
     for name, given in learner.options.items():
         try:
             require(name != "seed", "seeds are set for the whole experiment, with `seeds`")
             require(name in known, unknown(f"{learner.type} option", name, known))
-            options[name] = _value(name, given, get_type_hints(kind)[name], document.path.parent, files)
+            options[name] = _value(name, given, known[name].annotation, document.path.parent, files)
         except StreamtagError as error:
             raise document.error([*place, name], str(error)) from None
-    defaults = {name: o.default for name, o in known.items() if name not in options and o.default is not MISSING}
+    defaults = {name: kind.defaults.get(name, known[name].default) for name in known if name not in options}
     learner = replace(learner, options=options, defaults=defaults, files=files, can_continue=kind.online)
     try:
         learner.make(seed=0)

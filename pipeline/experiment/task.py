@@ -1,12 +1,11 @@
 """One step's work. A task holds all that it needs, so that it can run on a machine that shares no files."""
 
-import gc
 import os
 import platform
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -17,10 +16,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pipeline.corpus import Corpus
-from pipeline.experiment.active import choose
-from pipeline.experiment.curve import standard_error
+from pipeline.labelling.suggest import choose
 from pipeline.learners import Tagger
-from pipeline.scoring import Scores, Tally, score
+from pipeline.scoring import Scores, Tally, score, standard_error
 
 Record = dict[str, Any]
 
@@ -67,13 +65,15 @@ class Task:
         before = self._score(self.batch) if self.watches_drift else None
         tokens, labels, dev = self.batch.tokens, self.batch.labels, (self.dev.tokens, self.dev.labels)
         # Otherwise whichever run came first would pay for a frozen encoder's outputs, and the rest not.
-        is_cached = hasattr(self.tagger, "fill_cache") and self.tagger.fill_cache([*tokens, *dev[0]])
-        # Nor should it pay for the first use of memory, which in a virtual machine can take longer than a CRF trains.
-        np.ones(min(2**13 * sum(map(len, tokens)), 2**28), np.uint8)
-        return _timed(lambda: self.tagger.learn_many(tokens, labels, dev=dev)) | {
+        is_cached = self.tagger.fill_cache([*tokens, *dev[0]])
+        start, cpu_start = time.perf_counter(), time.process_time()
+        self.tagger.learn_many(tokens, labels, dev=dev)
+        return {
+            "train_seconds": time.perf_counter() - start,
+            "cpu_seconds": time.process_time() - cpu_start,
             "cached": is_cached,
             "update": self.tagger.history[-1],
-            "before_learning": before and {"errors": before.errors, "tokens": before.tokens},
+            "before_learning": {"errors": before.errors, "tokens": before.tokens} if before else None,
         }
 
     def _evaluate(self) -> Record:
@@ -98,16 +98,6 @@ class Task:
 
     def _score(self, corpus: Corpus) -> Scores:
         return score(corpus.labels, self.tagger.predict_many(corpus.tokens), spans=self.has_spans)
-
-
-def _timed(train: Callable[[], None]) -> Record:
-    gc.freeze()  # a sweep of the corpus and libraries by the garbage collector can outlast a whole update
-    try:
-        start, cpu_start = time.perf_counter(), time.process_time()
-        train()
-        return {"train_seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu_start}
-    finally:
-        gc.unfreeze()
 
 
 def _headline(by_sentence: np.ndarray) -> float | None:

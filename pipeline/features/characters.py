@@ -28,12 +28,13 @@ def form_of(character: str) -> str:
     return {"Nd": "0", "Cf": ""}.get(unicodedata.category(character), lower_of(character))
 
 
-def meet(codes: Iterable[int]) -> None:
+def look_up(codes: Iterable[int]) -> None:
     for code in codes:
         character = chr(code)
         parts = [ord(part) for part in unicodedata.normalize("NFD", character)]
-        meet(part for part in parts if part != code)
-        stand_ins = [ord(text) if (text := f(character)) else SILENT for f in (lower_of, form_of, shape_of)]
+        look_up(part for part in parts if part != code)
+        texts = lower_of(character), form_of(character), shape_of(character)
+        stand_ins = [ord(text) if text else SILENT for text in texts]
         TRAITS[code, PARTS : len(parts)] = parts
         TRAITS[code, LOWER:] = *stand_ins, unicodedata.combining(character)
         TRAITS[code, N_PARTS] = len(parts)  # last, since other threads take it to mean that the row is ready

@@ -26,3 +26,9 @@ def join_keys(left: np.ndarray, right: np.ndarray | int) -> np.ndarray:
     """Return a key for each pair; the arrays broadcast."""
     mixed: np.ndarray = (left ^ (np.array(right, np.uint64, ndmin=1) + np.uint64(1)) * _ODD) * _ODD
     return mixed ^ (mixed >> _HALF)
+
+
+def sequence_keys(keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Return a key for each of the sequences `keys[starts[i]:starts[i + 1]]`, none of which is empty."""
+    positions = np.arange(len(keys)) - np.repeat(starts[:-1], np.diff(starts))
+    return np.add.reduceat(join_keys(keys, positions), starts[:-1])

@@ -1,11 +1,14 @@
 """From 64-bit keys to row numbers."""
 
+from functools import partial
+
 import numpy as np
 
 from pipeline.compiled import inline, kernel
 from pipeline.compiled.buckets import BUCKET, least_difference
 from pipeline.compiled.lanes import aligned_zeros
 from pipeline.compiled.prefetch import AHEAD, prefetch
+from pipeline.transaction import Write, assign
 
 # A slot holds the top 40 bits of a key and, below them, its row. The key's low bits choose a bucket of
 # slots, one cache line long, which fills from the left and overflows into the next.
@@ -41,11 +44,13 @@ def _add(buckets: np.ndarray, known: np.ndarray, count: int, keys: np.ndarray, r
         if not rows[i]:
             if count == len(known):
                 return count, i
-            known[count], filled = keys[i], 0
+            known[count] = keys[i]
             count += 1
+            filled = 0
             for k in range(BUCKET):
                 filled += buckets[bucket, k] != 0
-            rows[i], buckets[bucket, filled] = count, (keys[i] & ~_ROW) | np.uint64(count)
+            buckets[bucket, filled] = (keys[i] & ~_ROW) | np.uint64(count)
+            rows[i] = count
     return count, len(keys)
 
 
@@ -79,16 +84,31 @@ class KeyIndex:
 
     def add(self, keys: np.ndarray) -> np.ndarray:
         """Return each key's row, giving the next free one to a key that has none."""
-        flat, rows, done = _flat(keys), np.empty(keys.size, np.int32), 0
+        flat = _flat(keys)
+        rows = np.empty(keys.size, np.int32)
+        done = 0
         while True:
             self._count, more = _add(self._buckets, self._known, self._count, flat[done:], rows[done:])
-            if (done := done + more) == len(flat):
+            done += more
+            if done == len(flat):
                 return rows.reshape(keys.shape)
             if self._count == MAX_KEYS:
                 raise MemoryError(f"more than {MAX_KEYS:,} distinct features at once: learn in smaller batches")
             known = self.keys
             self._reserve(2 * len(known))
             self.add(known)
+
+    def stage(self, keys: np.ndarray) -> Write:
+        """Return a write that adds the keys."""
+        new = keys[self.find(keys) == 0]
+        if len(self) + len(new) > len(self._known):
+            larger = KeyIndex(np.concatenate([self.keys, new]))
+            return assign(self, **vars(larger))
+        return Write(partial(self.add, new), partial(self._truncate, len(self)))
+
+    def _truncate(self, count: int) -> None:
+        self._buckets[self._buckets & _ROW > count] = 0
+        self._count = count
 
     def _reserve(self, room: int) -> None:
         room = 1 << (max(room, 64) - 1).bit_length()

@@ -8,7 +8,9 @@ import numpy as np
 
 from pipeline.compiled import kernel
 from pipeline.features.hashing import extend, key_of
-from pipeline.features.words import ATTRIBUTES, Words, attribute_text
+from pipeline.features.words import ATTRIBUTES, Words, attribute_text, starts_of
+
+MAX_OFFSET = 100
 
 
 class Keys(NamedTuple):
@@ -68,11 +70,16 @@ class Templates:
         self._salts = {name: key_of(source, shared) for shared in templates for name in shared.split("|")}
         reach = {name: {offset for _, offset in _parse(name)} or {0} for name in self._salts}
         offsets = sorted(set().union(*reach.values()))
+        if max(map(abs, offsets)) > MAX_OFFSET:
+            raise ValueError(f"a template can look at most {MAX_OFFSET} tokens away")
         groups = [[name for name in reach if reach[name] == {offset}] for offset in offsets]
-        single, wide = ([name for group in groups for name in group], [name for name in reach if len(reach[name]) > 1])
-        self.names = single + wide
-        self._offsets, self._bounds = np.array(offsets), np.cumsum([0, *map(len, groups)])
-        self._of_types, self._of_tokens = (self._compile(single, lambda _: 0), self._compile(wide, offsets.index))
+        of_one_token = [name for group in groups for name in group]
+        of_several = [name for name in reach if len(reach[name]) > 1]
+        self.names = of_one_token + of_several
+        self._offsets = np.array(offsets)
+        self._bounds = starts_of(groups)
+        self._of_types = self._compile(of_one_token, lambda _: 0)
+        self._of_tokens = self._compile(of_several, offsets.index)
 
     def keys(self, words: Words) -> Keys:
         neighbours = np.empty((len(words), len(self._offsets)), np.int32)

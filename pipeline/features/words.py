@@ -1,15 +1,16 @@
 """From token strings to hashed attributes, worked out once for each distinct word."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from itertools import chain, groupby
 
 import numpy as np
 
 from pipeline.compiled import kernel, routine
+from pipeline.errors import StreamtagError, require
 from pipeline.features import characters
 from pipeline.features.characters import COMBINING, FORM, LOWER, N_PARTS, PARTS, SHAPE, SILENT
-from pipeline.features.hashing import extend, join_keys, key_of
+from pipeline.features.hashing import extend, key_of, sequence_keys
 from pipeline.features.index import KeyIndex
 
 # Columns of `Words.attributes`, all taken from the canonical decomposition so that equal spellings share them.
@@ -61,7 +62,8 @@ def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> in
 @routine
 def _hash_attributes(letters: np.ndarray, length: int, traits: np.ndarray, hashes: np.ndarray) -> None:
     """Hash a decomposed word, overwriting its letters with those of its form."""
-    spelling, word, form, shape, last_class, n = _SEED, _SEED, _SEED, _SEED, SILENT, 0
+    spelling = word = form = shape = _SEED
+    last_class, n = SILENT, 0
     for i in range(length):
         own = traits[letters[i]]
         spelling, word = extend(spelling, letters[i]), extend(word, own[LOWER])
@@ -94,7 +96,7 @@ def _describe(
     letters: np.ndarray,
     attributes: np.ndarray,
 ) -> int:
-    """Fill in each type's attributes from its first token. Return 0, or else a character to meet first.
+    """Fill in each type's attributes from its first token. Return 0, or else a character to look up first.
 
     Types are numbered in order of appearance, and a call carries on from the first that has none yet.
     """
@@ -123,19 +125,19 @@ class Words:
 
     def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
         self.sentences = sentences
-        self.starts = np.zeros(len(sentences) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, sentences), np.int64, len(sentences)), out=self.starts[1:])
-        hashes, ends = np.empty(len(self), np.uint64), np.empty(len(self), np.int64)
+        self.starts = starts_of(sentences)
+        hashes = np.empty(len(self), np.uint64)
+        ends = np.empty(len(self), np.int64)
         codes = _code_points(sentences)
         if _hash_tokens(codes, hashes, ends) != len(self):  # NUL is our separator, and some token holds one
             codes = _code_points([[token.replace("\0", "\ufffd") for token in chain.from_iterable(sentences)]])
-            _hash_tokens(codes, hashes, ends)
+            require(_hash_tokens(codes, hashes, ends) == len(self), "a sentence must be a list of tokens")
         distinct = KeyIndex(room=len(self) // 3)
         self.types = distinct.add(hashes)
         self.attributes = np.zeros((len(distinct) + 1, len(ATTRIBUTES)), np.uint64)
         letters = np.empty(4 * len(codes), np.int32)
-        while stranger := _describe(codes, ends, self.types, characters.TRAITS, letters, self.attributes):
-            characters.meet(range(stranger & ~15, (stranger | 15) + 1))
+        while code := _describe(codes, ends, self.types, characters.TRAITS, letters, self.attributes):
+            characters.look_up(range(code & ~15, (code | 15) + 1))  # its neighbours are likely to follow
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -149,12 +151,31 @@ class Words:
         return self.attributes[:, ATTRIBUTES.index(name)]
 
     def sentence_keys(self) -> np.ndarray:
-        positions = np.arange(len(self)) - np.repeat(self.starts[:-1], np.diff(self.starts))
-        return np.add.reduceat(join_keys(self.attribute("spelling"), positions), self.starts[:-1])
+        """Return a hash of each sentence's `identity`."""
+        return sequence_keys(self.attribute("spelling"), self.starts)
+
+
+def sentence_keys(sentences: Sequence[Sequence[str]]) -> list[int]:
+    """
+    >>> len(set(sentence_keys([["caf\u00e9"], ["cafe\u0301"], ["cafe"]])))
+    2
+    """
+    return Words(sentences).sentence_keys().tolist()
+
+
+def starts_of(sequences: Sequence[Sized]) -> np.ndarray:
+    """Return where each sequence starts when they are laid end to end, and then where the last one stops."""
+    starts = np.zeros(len(sequences) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, sequences), np.int64, len(sequences)), out=starts[1:])
+    return starts
 
 
 def _code_points(sentences: Sequence[Sequence[str]]) -> np.ndarray:
-    text = "\0".join([*map("\0".join, sentences), ""])
+    try:
+        text = "\0".join([*map("\0".join, sentences), ""])
+    except TypeError:
+        wrong = next(token for token in chain.from_iterable(sentences) if not isinstance(token, str))
+        raise StreamtagError(f"a token must be text, not {type(wrong).__name__}") from None
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 

@@ -1,7 +1,7 @@
 """Every tagger, behind one contract."""
 
-from pipeline.learners.decoder import Prediction
-from pipeline.learners.registry import LEARNERS, load, make_tagger, tagger_class
-from pipeline.learners.tagger import RehearsingTagger, Tagger
+from pipeline.learners.registry import LEARNERS, make_tagger, tagger_class
+from pipeline.learners.storage import load
+from pipeline.learners.tagger import Tagger
 
-__all__ = ["LEARNERS", "Prediction", "RehearsingTagger", "Tagger", "load", "make_tagger", "tagger_class"]
+__all__ = ["LEARNERS", "Tagger", "load", "make_tagger", "tagger_class"]

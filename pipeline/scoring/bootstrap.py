@@ -42,3 +42,10 @@ def paired_bootstrap(
     f1 = 2 * totals[..., 0] / np.maximum(totals[..., 1] + totals[..., 2], 1)
     gaps = f1[:, : len(sides[0])].mean(axis=1) - f1[:, len(sides[0]) :].mean(axis=1)
     return Difference(float(gaps[0]), *np.quantile(gaps[1:], [(1 - level) / 2, (1 + level) / 2]).tolist())
+
+
+def standard_error(by_sentence: np.ndarray) -> float:
+    """Return the standard error of F1, a ratio of sums, over rows of (correct, predicted, gold)."""
+    above, below = 2 * by_sentence[:, 0], by_sentence[:, 1:].sum(axis=1)
+    total = max(below.sum(), 1)
+    return float(np.linalg.norm(above - below * above.sum() / total) / total)

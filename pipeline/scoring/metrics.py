@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 from river import base
-from river.metrics.base import Metric
+from river.metrics.base import Metric, Metrics
 
 from pipeline.scoring.counting import score
 from pipeline.scoring.scores import ratio
@@ -15,6 +15,7 @@ class SentenceMetric(Metric):
     _fmt = ".2%"
     _spans: ClassVar[bool]
     strict = False
+    requires_labels = True  # and not probabilities
 
     def __init__(self) -> None:
         self._counts = np.zeros(3)  # a Tally, but weighted
@@ -32,6 +33,9 @@ class SentenceMetric(Metric):
     @property
     def bigger_is_better(self) -> bool:
         return True
+
+    def __add__(self, other: Metric) -> Metrics:
+        return Metrics([self, other])
 
     def works_with(self, model: base.Estimator) -> bool:
         return hasattr(model, "predict_one") and not isinstance(model, base.Classifier | base.Regressor)

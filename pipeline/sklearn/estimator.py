@@ -2,7 +2,7 @@
 """The scikit-learn estimator."""
 
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from pipeline.errors import require
-from pipeline.learners.rehearsal import Rehearsal
 from pipeline.scoring import score
-from pipeline.sklearn.batch import examples_of, sentences_of
+from pipeline.sklearn.featuriser import sentences_of
 from pipeline.sklearn.log import Recorder, TrainingLog
 from pipeline.sklearn.model import Model, Weights
 from pipeline.sklearn.settings import settings_of
 from pipeline.sklearn.tagger import SentenceTagger
+from pipeline.training import Rehearsal, TrainingBatch
 
 Sequences = Iterable[Iterable[Any]]
 
@@ -43,7 +43,7 @@ class CRF(BaseEstimator):
     verbose
         Prints a line for each iteration.
     margin
-        The head start that every wrong label gets in training; by default 1.5. 0 gives CRFsuite's objective.
+        What the right label must beat each wrong one by in training; by default 1.5. 0 gives CRFsuite's objective.
     memory
         The most tokens to remember, for `partial_fit` to rehearse; by default 50,000.
     max_megabytes
@@ -121,8 +121,8 @@ class CRF(BaseEstimator):
 
     def score(self, X: Sequences, y: Sequences) -> float:
         """Return the accuracy over tokens."""
-        sentences, labels = examples_of(X, y)
-        return score(labels, self._fitted().predict(sentences), spans=False).accuracy
+        batch = _batch_of(X, y)
+        return score(batch.labels, self._fitted().predict(batch.sentences), spans=False).accuracy
 
     @property
     def classes_(self) -> list[str] | None:
@@ -168,12 +168,17 @@ class CRF(BaseEstimator):
     def _learn(
         self, model: Model, X: Sequences, y: Sequences, X_dev: Sequences | None, y_dev: Sequences | None
     ) -> Self:
-        settings, (sentences, labels) = settings_of(vars(self)), examples_of(X, y)
+        settings, batch = settings_of(vars(self)), _batch_of(X, y)
         require((X_dev is None) == (y_dev is None), "pass both X_dev and y_dev, or neither")
-        require(sentences or model.labels, "there are no labelled tokens to learn from")
-        dev, dev_labels = ([], []) if X_dev is None or y_dev is None else examples_of(X_dev, y_dev)
-        recorder = Recorder(dev_labels, verbose=self.verbose)
-        if sentences:
-            model.learn(sentences, labels, dev, settings, recorder)
+        require(batch.sentences or model.labels, "there are no labelled tokens to learn from")
+        dev = _batch_of([], []) if X_dev is None or y_dev is None else _batch_of(X_dev, y_dev)
+        recorder = Recorder(dev.labels, verbose=self.verbose)
+        if batch.sentences:
+            model.learn(batch, dev.sentences, settings, recorder)
         self._model, self.tagger_, self.training_log_ = model, SentenceTagger(model), recorder.log
         return self
+
+
+def _batch_of(X: Sequences, y: Sequences) -> TrainingBatch:
+    labels: list[Any] = [list(tags) if isinstance(tags, Iterator) else tags for tags in y]
+    return TrainingBatch(sentences_of(X), labels).checked(n_columns=0)

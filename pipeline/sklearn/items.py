@@ -84,7 +84,9 @@ def _kinds_of(given: list[Any]) -> bytes:
 def _unnested(
     fields: list[str], given: list[Any], starts: np.ndarray, kinds: bytes
 ) -> tuple[list[str], list[Any], np.ndarray]:
-    flat_fields, flat_given, done, sizes = list[str](), list[Any](), 0, np.ones(len(fields) + 1, np.int64)
+    flat_fields, flat_given = list[str](), list[Any]()
+    sizes = np.ones(len(fields) + 1, np.int64)
+    done = 0
     for i in np.flatnonzero(np.frombuffer(kinds, np.uint8) == _OTHER).tolist():
         more_fields, more_given = _flat(_text(fields[i]), given[i])
         flat_fields += fields[done:i] + more_fields

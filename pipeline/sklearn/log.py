@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.learners.labels import Labelling
+from pipeline.model import Labelling
 from pipeline.scoring import score
-from pipeline.sklearn.owlqn import Iterate
+from pipeline.training.lbfgs import Iterate
 
 _SHOWN = {"time": ".2f", "loss": ".2f", "active_features": "d", "avg_f1": ".3f", "item_accuracy_float": ".3f"}
 
@@ -36,7 +36,9 @@ class Recorder:
     """Writes the log. `gold` is the labels of the dev sentences, which the log itself must not keep."""
 
     def __init__(self, gold: Sequence[Labelling], *, verbose: bool) -> None:
-        self.log, self._gold, self._verbose, self._start = TrainingLog(), gold, verbose, time.perf_counter()
+        self.log = TrainingLog()
+        self._gold, self._verbose = gold, verbose
+        self._start = time.perf_counter()
 
     def add(self, iterate: Iterate, predicted: list[list[str]] | None) -> None:
         elapsed = time.perf_counter() - self._start
@@ -47,7 +49,9 @@ class Recorder:
             "active_features": int(np.count_nonzero(iterate.x)),
             "linesearch_trials": iterate.trials,
             "scores": {},
-        } | (_dev_scores(self._gold, predicted) if predicted else {})
+        }
+        if predicted:
+            record |= _dev_scores(self._gold, predicted)
         self.log.iterations.append(record)
         self.log.training_seconds = elapsed
         if self._verbose:

@@ -2,14 +2,15 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipeline.errors import require
-from pipeline.sklearn.owlqn import Search
+from pipeline.learners.linear.solvers import LBFGS
+from pipeline.training.lbfgs import Search
 
 _TRAINERS = {
     "l2sgd": [f"calibration_{name}" for name in ("eta", "rate", "samples", "candidates", "max_trials")],
@@ -22,20 +23,17 @@ REFUSED = {
     "trainer_cls": "pycrfsuite does not do the training",
 } | {name: f"it belongs to the {trainer} algorithm" for trainer, names in _TRAINERS.items() for name in names}
 _COUNTS = ("max_iterations", "period", "num_memories", "max_linesearch")
+_DEFAULTS: dict[str, Any] = {"margin": 1.5, "memory": 50_000, "max_megabytes": 2048.0, "c1": 0.0, "c2": 1.0}
+_SEARCH = Search(max_iterations=sys.maxsize, delta=0.02, period=5)
+_FEATURE_CHOICES = ("min_freq", "all_possible_states", "all_possible_transitions")
+STIFFNESS = 0.07  # of a weight learnt before, for each unit of its row's evidence
 
 
 class Settings(NamedTuple):
-    """An argument of None stands for its default here."""
-
-    margin: float = 1.5
-    memory: int = 50_000
-    max_megabytes: float = 2048.0
-    min_freq: float = 0.0
-    all_possible_states: bool = False
-    all_possible_transitions: bool = False
-    c1: float = 0.0
-    c2: float = 1.0
-    search: Search = Search(max_iterations=sys.maxsize, delta=0.02, period=5)
+    margin: float
+    memory: int
+    max_megabytes: float
+    solver: LBFGS
 
 
 def settings_of(arguments: Mapping[str, Any]) -> Settings:
@@ -45,12 +43,14 @@ def settings_of(arguments: Mapping[str, Any]) -> Settings:
     require(not given.get("keep_tempfiles"), "keep_tempfiles is not supported: there are no temporary files")
     for name, reason in REFUSED.items():
         require(name not in given, f"{name} is not supported: {reason}")
-    own, search = (
-        {name: _number(name, given[name]) for name in fields if name in given}
-        for fields in (Settings._fields, Search._fields)
-    )
-    settings = Settings(**own)
-    return settings._replace(search=settings.search._replace(**search))
+
+    def numbers(names: Iterable[str]) -> dict[str, Any]:
+        return {name: _number(name, given[name]) for name in names if name in given}
+
+    own = _DEFAULTS | numbers(_DEFAULTS)
+    search = _SEARCH._replace(**numbers(Search._fields))
+    solver = LBFGS(search, own["c1"], own["c2"], STIFFNESS, **numbers(_FEATURE_CHOICES))
+    return Settings(own["margin"], own["memory"], own["max_megabytes"], solver)
 
 
 def _number(name: str, value: Any) -> Any:

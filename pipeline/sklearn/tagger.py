@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pipeline.errors import require
-from pipeline.sklearn.batch import Items, sentences_of
+from pipeline.sklearn.featuriser import read_items, sentences_of
 from pipeline.sklearn.model import Info, Model
 
 
@@ -25,7 +25,7 @@ class SentenceTagger:
 
     def set(self, xseq: Iterable[Any]) -> None:
         """Choose the sentence that the methods below speak of."""
-        self._items: Items = sentences_of([xseq])[0]
+        self._items = sentences_of([xseq])[0]
         self._marginals: list[dict[str, float]] = []
 
     def tag(self, xseq: Iterable[Any] | None = None) -> list[str]:
@@ -42,7 +42,8 @@ class SentenceTagger:
     def probability(self, yseq: Sequence[str]) -> float:
         self._check(yseq)
         require(0 < len(yseq) == len(self._items), "give a label for each token of the sentence that was set")
-        lattice = self._model.lattice([self._items])
+        items: Any = read_items([self._items])
+        lattice = self._model.linear.lattice(items).tempered(self._model.linear.temperature)
         loss = lattice.loss(self._model.labels.encode([yseq], lattice.starts)).log_partitions[0]
         return math.exp(-max(loss, 0))
 

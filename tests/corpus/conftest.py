@@ -1,24 +1,7 @@
-import json
-
 import pytest
 
 from pipeline.corpus import read_corpus, stream_corpus
 from pipeline.errors import StreamtagError
-
-
-@pytest.fixture
-def save(tmp_path):
-    """Write text or bytes to a file, or a list of records as JSON Lines."""
-
-    def save(content, name="data.txt"):
-        if isinstance(content, list):
-            content = "".join(json.dumps(record) + "\n" for record in content)
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
 
 
 @pytest.fixture

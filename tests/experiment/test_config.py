@@ -55,7 +55,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(project, variant):
         ("- crf", "- name: small", 5, "`type`"),
         ("- crf", "- type: crf\n    reply: 0", 6, "did you mean 'replay'"),
         ("- crf", "- type: crf\n    replay: lots", 6, "not 'lots'"),
-        ("- crf", "- type: crf\n    replay: -1", 6, "negative"),
+        ("- crf", "- type: crf\n    replay: -1", 6, "greater than or equal to 0"),
         ("- crf", "- type: crf\n    seed: 1", 6, "`seeds`"),
         ("- crf", "- type: crf\n    allowed_tags: none.txt", 6, "there is no file"),
         ("[0]", "3", 6, "write a list"),

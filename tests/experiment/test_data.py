@@ -3,8 +3,8 @@ from itertools import pairwise
 import pytest
 
 from pipeline.corpus import Sentence
+from pipeline.corpus.splits import split_corpus
 from pipeline.errors import StreamtagError
-from pipeline.experiment.splits import split_corpus
 
 
 def texts(sentences):

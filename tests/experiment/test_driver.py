@@ -7,8 +7,8 @@ from seqeval import metrics
 
 from pipeline import load, make_tagger
 from pipeline.corpus import Corpus, Sentence
-from pipeline.experiment.active import choose
-from pipeline.experiment.splits import shuffled
+from pipeline.corpus.splits import shuffled
+from pipeline.labelling.suggest import choose
 
 DATA = "data: {path: all.conll}\n"
 

@@ -7,9 +7,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.features import ATTRIBUTES, KeyIndex, Templates, Words
+from pipeline.corpus.sentence import identity
+from pipeline.features import ATTRIBUTES, KeyIndex, Templates, Words, sentence_keys
 from pipeline.features.words import attribute_text
-from pipeline.learners.table import Table
+from pipeline.model.table import Rows, Table
 
 # Cases, digits, precomposed letters, marks of several classes, Sinhala's split vowels, Hangul and joiners.
 LETTERS = "aAb1٢-éÉe\u0301\u0323ක\u0dd9\u0dca\u0dda\u0dcf\u0ddc\u200d한İ😀"
@@ -63,10 +64,21 @@ def test_an_index_numbers_keys_as_a_dictionary_does(seed, size):
 def test_summing_by_type_equals_summing_by_token():
     templates = Templates(["", "suffix2", "word@-1|word@-2", "shape@1 word@1", "word word@3"])
     keys, index = templates.keys(Words([["a", "Bc", "a"], ["dBc"], ["Bc", "a", "a", "e", "a"]])), KeyIndex()
-    rows, table = keys.by_token(index.add), Table(1)
-    table.widen(24)
-    weights, usage = table.fetch(index.keys)
+    rows, table = keys.by_token(index.add), Table(24, 1)
+    _, weights, usage = table.fetch(index.keys)
     weights[1:] = np.random.default_rng(0).normal(size=weights[1:].shape)
-    table.store(index.keys, weights, usage + 1)
-    np.testing.assert_allclose(table.sums([keys]), weights[rows].sum(axis=1), atol=1e-5)
+    table = table.updated(Rows(index.keys, weights, usage + 1))
+    np.testing.assert_allclose(table.sums([keys], 24), weights[rows].sum(axis=1), atol=1e-5)
     assert rows[1, templates.names.index("word@-1")] == rows[2, templates.names.index("word@-2")]
+
+
+@given(
+    st.lists(
+        st.lists(st.text("e\u00e9\u0301\u0323\u0ddc\u0dd9\u0dcf E", max_size=2), min_size=1, max_size=2),
+        min_size=2,
+        max_size=40,
+    )
+)
+def test_sentences_share_a_key_exactly_if_they_share_an_identity(sentences):
+    keys, identities = sentence_keys(sentences), list(map(identity, sentences))
+    assert len(set(keys)) == len(set(identities)) == len(set(zip(keys, identities, strict=True)))

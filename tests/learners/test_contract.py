@@ -1,15 +1,19 @@
 """What every learner must do."""
 
 import copy
+import gc
 import pickle
 import random
+import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
-from river import checks
+from river import checks, compose
 
 from pipeline import StreamtagError, load, make_tagger
 from pipeline.learners import LEARNERS, tagger_class
+from pipeline.model.file import write_state
 
 A = (["visit", "Zorvia"], ["O", "B-LOC"])
 B = (["Quibco", "hired"], ["B-ORG", "O"])
@@ -154,3 +158,53 @@ def test_it_knows_what_it_has_seen(trained):
 
 def test_it_is_a_river_estimator(make):
     checks.check_estimator(make())
+
+
+def test_it_ends_a_river_pipeline_and_takes_keywords(make):
+    pipeline = compose.FuncTransformer(str.split) | make()
+    pipeline.learn_one("visit Zorvia", A[1])
+    by_keyword = make()
+    by_keyword.learn_one(tokens=A[0], tags=A[1])
+    assert pipeline.predict_one("see Zorvia") == by_keyword.predict_one(tokens=["see", "Zorvia"])
+    assert by_keyword.n_updates == 1
+
+
+def test_a_sentence_is_the_same_in_either_normal_form(make):
+    composed = [unicodedata.normalize("NFC", "කොළඹ"), "today"]
+    decomposed = [unicodedata.normalize("NFD", word) for word in composed]
+    tagger = teach(make(), (decomposed, ["B-LOC", "O"]), times=1)
+    assert composed != decomposed
+    assert tagger.has_learnt([composed]) == [True]
+    if tagger.online:
+        tagger.learn_one(composed, ["B-ORG", "O"])
+        assert all(example.labels[0] == "B-ORG" for example in tagger.trainer.rehearsal.examples)
+    tagger.forget([decomposed])
+    assert (tagger.has_learnt([composed]), tagger.trainer.rehearsal.examples) == ([False], [])
+
+
+@pytest.mark.parametrize("sentence", [pd.DataFrame({"word": ["a", "b", "c"]}), {"a", "b", "c"}, np.array([["a"]] * 3)])
+def test_a_table_is_not_a_sentence(trained, sentence):
+    with pytest.raises(StreamtagError, match="must be a list of tokens"):
+        trained.predict_one(sentence)
+    with pytest.raises(StreamtagError, match="must be a list of tokens"):
+        trained.clone().learn_one(sentence, ["O"] * 3)
+    assert trained.predict_one(pd.Series(A[0], index=[7, 9])) == trained.predict_one(np.array(A[0])) == A[1]
+
+
+def test_a_file_with_an_entry_of_the_wrong_type_or_shape_is_damaged(trained, tmp_path):
+    state = trained.state(for_tagging=False)
+    for name, value in state.items():
+        is_array = isinstance(value, np.ndarray)
+        wrong = [[[7]], value[None], value.astype(np.int16)] if is_array else [[[7]], "text"]
+        if is_array and value.ndim and name not in ("words", "sentences"):
+            wrong.append(value[1:])
+        for damage in wrong[: 1 if ":" in name else None]:
+            write_state(tmp_path / "model", state | {name: damage})
+            with pytest.raises(StreamtagError, match=r"damaged|no learner|not the one"):
+                load(tmp_path / "model")
+
+
+def test_the_garbage_collector_is_left_alone(make, monkeypatch):
+    for name in ("set_threshold", "freeze", "disable"):
+        monkeypatch.delattr(gc, name)
+    assert teach(make(), A, times=2).predict_one(A[0]) == A[1]

@@ -8,7 +8,7 @@ import pytest
 import safetensors.numpy
 
 from pipeline import CRFTagger, StreamtagError, load
-from pipeline.learners.storage import FORMAT_VERSION, read_state, write_state
+from pipeline.model.file import FORMAT_VERSION, read_state, write_state
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_newer_format_asks_for_an_upgrade(model):
     "change", [{"learner": "os.system"}, {"model.weights": np.zeros((2, 1))}, {"options": {"x": 1}}]
 )
 def test_contents_that_do_not_fit_are_refused(model, change):
-    write_state(model, read_state(model) | change)
+    write_state(model, read_state(model)[0] | change)
     with pytest.raises(StreamtagError, match=str(model)):
         load(model)
 
@@ -80,3 +80,28 @@ def test_a_failed_save_leaves_the_old_model_and_nothing_else(model, monkeypatch,
         tagger.save(model)
     assert model.read_bytes() == content
     assert list(model.parent.iterdir()) == [model]
+
+
+@pytest.mark.parametrize("option", [{"gazetteers": {"names": "secret.txt"}}, {"allowed_tags": "secret.txt"}])
+def test_loading_reads_no_lexicon_that_a_file_names(model, option, monkeypatch):
+    monkeypatch.chdir(model.parent)
+    model.with_name("secret.txt").write_text("password O\n")
+    state, _ = read_state(model)
+    write_state(model, state | {"options": state["options"] | option})
+    with pytest.raises(StreamtagError, match="damaged"):
+        load(model)
+
+
+@pytest.mark.parametrize(
+    "rehearsal",
+    [
+        [[1, [], [], [], 0.5]],
+        [[1, ["a", "b"], ["O"], [], 0.5]],
+        [[1, ["a"], ["B-NEW"], [], 0.5]],
+        [[1, [3], ["O"], [], 0.5]],
+    ],
+)
+def test_remembered_sentences_that_do_not_fit_are_damage(model, rehearsal):
+    write_state(model, read_state(model)[0] | {"rehearsal": rehearsal})
+    with pytest.raises(StreamtagError, match="damaged"):
+        load(model)

@@ -34,3 +34,9 @@ def test_strict_survives_cloning_and_classifiers_are_refused():
     metric.update(["B-X", "I-X"], ["I-X", "I-X"])
     assert metric.get() == 0
     assert not metric.works_with(linear_model.LogisticRegression())
+
+
+def test_metrics_add_up_as_rivers_own_do():
+    stream = [(["visit", "Zorvia"], ["O", "B-LOC"])] * 4
+    both = evaluate.progressive_val_score(stream, make_tagger("crf"), SpanF1() + TokenAccuracy())
+    assert both.get() == pytest.approx([6 / 7, 7 / 8])

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from pipeline.corpus.formats.conll import split_cells
 from pipeline.corpus.formats.job import Batches, Job, name_key
+from pipeline.corpus.header import HEADER_LINES, Header, possible_headers
 from pipeline.corpus.options import Column
 from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote, with_columns
 
@@ -22,14 +22,6 @@ _KNOWN = re.compile("|".join([*_TOKEN, *_LABEL, *_SENTENCE, _DOCUMENT.pattern, _
 # A TSV often has bare quotation marks as tokens, so only what a spreadsheet would have quoted is unquoted.
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _MOST_IDS_KEPT = 200_000
-
-
-@dataclass
-class Header:
-    line: int
-    delimiter: str
-    names: list[str]
-    quotes_all: bool
 
 
 def find_header(job: Job) -> Header | None:
@@ -48,15 +40,15 @@ def find_header(job: Job) -> Header | None:
 
 
 def _candidates(job: Job) -> Iterator[Header]:
-    rows_above = 0
-    for number, line in enumerate(job.source.head[:12], 1):
-        for delimiter in "\t,;| ":
-            if delimiter in line and (delimiter != " " or not rows_above):
-                names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                yield Header(number, delimiter, [name.strip() for name in names], line.startswith('"'))
-        rows_above += bool(line.strip())
+    lines = []
+    for line in job.source.head[:HEADER_LINES]:
+        lines.append(line)
         if job.source.suffix not in ("csv", "tsv") and re.search(r"[ \t][A-Z][A-Z-]*$", line):
-            return  # a labelled token: no header can follow
+            break  # a labelled token: no header can follow
+    for header in possible_headers(enumerate(lines, 1)):
+        is_first = not any(map(str.strip, lines[: header.line - 1]))
+        if is_first or header.delimiter != " ":
+            yield header
 
 
 def read_table(job: Job) -> Batches:

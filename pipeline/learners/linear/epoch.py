@@ -5,25 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.compiled import inline, kernel, routine
-from pipeline.compiled.lanes import LANES, load, spread, store, total
+from pipeline.compiled.lanes import LANES, aligned_zeros, load, spread, store
 from pipeline.compiled.prefetch import prefetch
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
 from pipeline.learners.linear.problem import Problem
-from pipeline.learners.table import add_weighted_rows
+from pipeline.model.table import add_weighted_rows
+from pipeline.training.adagrad import add_to_row, squared_norm, step_size
+
+DAMPING = np.float32(4)
 
 
-class Model(NamedTuple):
+class Parameters(NamedTuple):
     weights: np.ndarray  # (rows, width)
-    squares: np.ndarray  # (rows,): AdaGrad's sum of squared gradients
-    ledger: np.ndarray  # (rows, width): each change times the clock, or the gradient if nothing is to change
+    squares: np.ndarray  # (rows,): AdaGrad's sums of squared gradients
+    sums: np.ndarray  # (rows, width): of each change times its step's number, to average by; or of the gradient
 
 
-class Pace(NamedTuple):
-    rate: float  # 0 adds up the gradient in the ledger, and changes nothing
-    damping: float  # added to AdaGrad's sums, so that a first small gradient makes a small step
-    clock: float  # sentences so far; -1 keeps no ledger
-    tolerance: float  # a gradient with a smaller square is not worth a step
-    best_path_only: bool  # the perceptron's loss in place of the likelihood
+class Settings(NamedTuple):
+    rate: float = 0.0
+    tolerance: float = 0.0  # a gradient with a smaller square is not worth a step
+    best_path_only: bool = False  # the perceptron's loss in place of the likelihood
+    averages: bool = False
+    first_step: int = 0  # how many steps have been averaged before this epoch
+    gradient_only: bool = False  # add up the gradient, and change no weight
 
 
 class Buffers(NamedTuple):
@@ -37,20 +41,40 @@ class Buffers(NamedTuple):
     path: np.ndarray
 
 
+def buffers_for(problem: Problem) -> Buffers:
+    longest, width = int(np.diff(problem.starts).max()), problem.follows.shape[1]
+    n_contexts, n_labels, _ = problem.chain_rows.shape
+    steps = (longest if len(problem.word_rows) else 1, n_contexts, n_labels, width)
+    return Buffers(
+        emissions=aligned_zeros(longest, width),
+        transitions=aligned_zeros(*steps),
+        factors=aligned_zeros(*steps),
+        alpha=aligned_zeros(longest, n_contexts, width),
+        beta=aligned_zeros(2, n_contexts, width),
+        counts=aligned_zeros(2, longest, width),
+        pairs=aligned_zeros(2, *steps),
+        path=np.zeros(longest, np.int32),
+    )
+
+
 @kernel
 def run_epoch(
-    order: np.ndarray, problem: Problem, model: Model, pace: Pace, buffers: Buffers, losses: np.ndarray
+    order: np.ndarray,
+    problem: Problem,
+    parameters: Parameters,
+    settings: Settings,
+    buffers: Buffers,
+    losses: np.ndarray,
 ) -> None:
     """Take one AdaGrad step for each sentence in `order`, noting its loss beforehand."""
     for k in range(len(order)):
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
-        _score_tokens(problem, start, stop, model.weights, buffers.emissions)
-        n_steps = _score_transitions(problem, start, stop, model.weights, buffers)
-        loss, is_worthwhile = _differentiate(problem, start, stop, n_steps, pace, buffers)
-        losses[order[k]] = loss
+        _score_tokens(problem, start, stop, parameters.weights, buffers.emissions)
+        n_steps = _score_transitions(problem, start, stop, parameters.weights, buffers)
+        losses[order[k]], is_worthwhile = _differentiate(problem, start, stop, n_steps, settings, buffers)
         if is_worthwhile:
-            clock = pace.clock + k if pace.clock >= 0 else 0.0
-            _descend(problem, start, stop, n_steps, model, pace, clock, buffers)
+            number = settings.first_step + k if settings.averages else 0
+            _descend(problem, start, stop, n_steps, parameters, settings, number, buffers)
 
 
 @routine
@@ -82,27 +106,26 @@ def _score_transitions(problem: Problem, start: int, stop: int, weights: np.ndar
 
 @routine
 def _differentiate(
-    problem: Problem, start: int, stop: int, n_steps: int, pace: Pace, buffers: Buffers
+    problem: Problem, start: int, stop: int, n_steps: int, settings: Settings, buffers: Buffers
 ) -> tuple[float, bool]:
     """Return the loss, and whether it was worth putting its gradient in `counts[0]` and `pairs[0]`."""
     gold, length = problem.gold[start:stop], stop - start
-    emissions, transitions, factors = (
-        buffers.emissions[:length],
-        buffers.transitions[:n_steps],
-        buffers.factors[:n_steps],
-    )
-    shift = 0.0 if pace.best_path_only else exponentiate(transitions, factors)
+    emissions = buffers.emissions[:length]
+    transitions = buffers.transitions[:n_steps]
+    factors = buffers.factors[:n_steps]
+    shift = 0.0 if settings.best_path_only else exponentiate(transitions, factors)
     is_complete = True
     for label in gold:
         is_complete &= label >= 0
     gold_score = path_score(emissions, transitions, gold) if is_complete else -np.inf
-    counts, pairs, loss = buffers.counts[0, :length], buffers.pairs[0, :n_steps], 0.0
+    counts, pairs = buffers.counts[0, :length], buffers.pairs[0, :n_steps]
+    loss = 0.0
     for side in range(1 if is_complete else 2):
         own_counts, own_pairs = buffers.counts[side, :length], buffers.pairs[side, :n_steps]
         if side:
             _keep_agreeing(emissions, gold, problem.agrees)
-        score = np.nan if pace.best_path_only else forward(emissions, factors, shift, buffers.alpha, own_counts)
-        if (score - gold_score) ** 2 < pace.tolerance:
+        score = np.nan if settings.best_path_only else forward(emissions, factors, shift, buffers.alpha, own_counts)
+        if (score - gold_score) ** 2 < settings.tolerance:
             return max(score - gold_score, 0.0), False
         _clear(own_pairs)
         # Scores too far apart for float32 put nearly all their probability on the best path anyway.
@@ -124,42 +147,49 @@ def _differentiate(
 
 @routine
 def _descend(
-    problem: Problem, start: int, stop: int, n_steps: int, model: Model, pace: Pace, clock: float, buffers: Buffers
+    problem: Problem,
+    start: int,
+    stop: int,
+    n_steps: int,
+    parameters: Parameters,
+    settings: Settings,
+    number: int,
+    buffers: Buffers,
 ) -> None:
     starts, rows, values = problem.features
     for t in range(start, stop):
         own = slice(starts[t], starts[t + 1])
-        _step(model, pace, clock, rows[own], values[own], buffers.counts[0, t - start])
+        _step(parameters, settings, number, rows[own], values[own], buffers.counts[0, t - start])
     ones = values[:0]
     for t, a, b in np.ndindex(n_steps, problem.chain_rows.shape[0], problem.chain_rows.shape[1]):
-        _step(model, pace, clock, problem.chain_rows[a, b], ones, buffers.pairs[0, t, a, b])
+        gradient = buffers.pairs[0, t, a, b]
+        _step(parameters, settings, number, problem.chain_rows[a, b], ones, gradient)
         if len(problem.word_rows):
-            _step(model, pace, clock, problem.word_rows[start + t, b : b + 1], ones, buffers.pairs[0, t, a, b])
+            _step(parameters, settings, number, problem.word_rows[start + t, b : b + 1], ones, gradient)
 
 
 @inline
-def _step(model: Model, pace: Pace, clock: float, rows: np.ndarray, values: np.ndarray, gradient: np.ndarray) -> None:
+def _step(
+    parameters: Parameters, settings: Settings, number: int, rows: np.ndarray, values: np.ndarray, gradient: np.ndarray
+) -> None:
     """Move the rows that were added up, with these values, to give the scores that have this gradient."""
-    weights, squares, ledger = model
-    summed = spread(0.0)
-    for c in range(0, len(gradient), LANES):
-        summed = summed + load(gradient, (c,)) * load(gradient, (c,))
-    square = total(summed)
-    if not square > pace.tolerance:
+    weights, squares, sums = parameters
+    square = squared_norm(gradient)
+    if not square > settings.tolerance:
         return
-    for c in range(0, len(gradient) if clock else 0, LANES):  # scoring has brought the weights in, but not these
+    for c in range(0, len(gradient) if number else 0, LANES):  # scoring has brought the weights in, but not these
         for j in range(len(rows)):
-            prefetch(ledger, rows[j] * len(gradient) + c)
+            prefetch(sums, rows[j] * len(gradient) + c)
     for j in range(len(rows)):
-        row, value = np.uint64(rows[j]), values[j] if len(values) else np.float32(1)
-        if pace.rate:
-            squares[row] += value * value * square
-            size = -np.float32(pace.rate) * value / np.sqrt(squares[row] + np.float32(pace.damping))
-            value = size * np.float32(clock)
-            for c in range(0, len(gradient), LANES):
-                store(weights, (row, c), load(weights, (row, c)) + load(gradient, (c,)) * size)
-        for c in range(0, len(gradient) if clock or not pace.rate else 0, LANES):
-            store(ledger, (row, c), load(ledger, (row, c)) + load(gradient, (c,)) * value)
+        row = np.uint64(rows[j])
+        value = values[j] if len(values) else np.float32(1)
+        if settings.gradient_only:
+            add_to_row(sums, row, gradient, value)
+            continue
+        size = step_size(squares, row, value, square, np.float32(settings.rate), DAMPING)
+        add_to_row(weights, row, gradient, size)
+        if number:
+            add_to_row(sums, row, gradient, size * np.float32(number))
 
 
 @inline

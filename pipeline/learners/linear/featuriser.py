@@ -1,17 +1,22 @@
 """What the linear taggers see of a sentence: its words, its extra columns and the user's gazetteers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from pipeline.corpus.sentence import columns_of
-from pipeline.features import KeyIndex, Templates, Words, join_keys
-from pipeline.learners.lexicon import Gazetteer
-from pipeline.learners.table import Table
+from pipeline.corpus.sentence import Sentences, columns_of
+from pipeline.features import KeyIndex, Templates, Words
+from pipeline.learners.linear.gazetteer import Gazetteer
+from pipeline.model import State, Table
+from pipeline.model.state import value_in
+from pipeline.model.table import Features
 
 # Chosen by cross-validation on training and dev data of five corpora in four languages.
-WORD_TEMPLATES = Templates(
-    [
+# A model file holds the templates that it was trained with, so these are free to change.
+TEMPLATES = {
+    "words": [
         *("", "spelling", "form", "shape"),
         *(f"prefix{n}" for n in range(1, 7)),
         *(f"suffix{n}" for n in range(1, 6)),
@@ -20,39 +25,59 @@ WORD_TEMPLATES = Templates(
         *("form@-2", "form@2", "prefix4@-2|prefix4@-3", "prefix4@2|prefix4@3"),
         *("shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
         *("form@-2 form@-1", "form@-1 form", "form form@1", "form@1 form@2", "form@-1 form@1"),
-    ]
-)
-_COLUMN = (
-    "spelling@-2",
-    "spelling@-1",
-    "spelling",
-    "spelling@1",
-    "spelling@2",
-    "spelling@-1 spelling",
-    "spelling spelling@1",
-)
-_GAZETTEER = ("spelling@-1", "spelling", "spelling@1", "spelling spelling@1")
+    ],
+    "columns": [
+        *(f"spelling{at}" for at in ("@-2", "@-1", "", "@1", "@2")),
+        "spelling@-1 spelling",
+        "spelling spelling@1",
+    ],
+    "gazetteers": ["spelling@-1", "spelling", "spelling@1", "spelling spelling@1"],
+}
 
 
-class Featuriser:
-    def __init__(self, n_columns: int, gazetteers: Mapping[str, Sequence[str]]) -> None:
-        self._columns = [Templates(_COLUMN, f"column{c + 1}") for c in range(n_columns)]
-        self._gazetteers = [
-            (Templates(_GAZETTEER, f"in {name}"), Gazetteer(entries)) for name, entries in gazetteers.items()
+class Featuriser(ABC):
+    @abstractmethod
+    def features(self, words: Any, index: KeyIndex) -> Features:
+        """Return each token's features as rows of the index, adding the new ones to it."""
+
+    @abstractmethod
+    def emissions(self, words: Any, table: Table, n_states: int) -> np.ndarray:
+        """Return (tokens, width) scores, with -inf past the last state."""
+
+    def names(self, sentences: Sentences, keys: np.ndarray) -> list[str | None]:
+        """Name each feature by an occurrence in the sentences. A hash that has none cannot be named."""
+        return [None] * len(keys)
+
+    def state(self) -> State:
+        return {}
+
+    def restored(self, state: State) -> "Featuriser":
+        return self
+
+
+class WordFeaturiser(Featuriser):
+    def __init__(
+        self, n_columns: int, gazetteers: Mapping[str, Any], templates: dict[str, list[str]] | None = None
+    ) -> None:
+        self.n_columns, self.gazetteers = n_columns, gazetteers
+        self.templates = TEMPLATES if templates is None else templates
+        self._of_words = Templates(self.templates["words"])
+        self._of_columns = [Templates(self.templates["columns"], f"column{c + 1}") for c in range(n_columns)]
+        self._of_gazetteers = [
+            (Templates(self.templates["gazetteers"], f"in {name}"), Gazetteer(entries))
+            for name, entries in gazetteers.items()
         ]
 
-    def rows(self, words: Words, index: KeyIndex) -> np.ndarray:
-        """Return each token's (tokens, templates) rows, adding new features to the index."""
+    def features(self, words: Words, index: KeyIndex) -> Features:
         layers = [templates.keys(layer).by_token(index.add) for templates, layer in self._layers(words)]
-        return np.hstack(layers) if layers[1:] else layers[0]
+        return Features.of_rows(np.hstack(layers) if layers[1:] else layers[0])
 
-    def emissions(self, words: Words, table: Table) -> np.ndarray:
-        """Return padded (tokens, width) scores."""
-        return table.sums([templates.keys(layer) for templates, layer in self._layers(words)], padding=-np.inf)
+    def emissions(self, words: Words, table: Table, n_states: int) -> np.ndarray:
+        return table.sums([templates.keys(layer) for templates, layer in self._layers(words)], n_states)
 
-    def names(self, words: Words, keys: np.ndarray) -> list[str | None]:
-        """Name each feature by an occurrence in `words`. A hash that has none cannot be named."""
-        wanted, names = KeyIndex(keys), dict[int, str]()
+    def names(self, sentences: Sentences, keys: np.ndarray) -> list[str | None]:
+        words, wanted = Words(sentences), KeyIndex(keys)
+        names: dict[int, str] = {}
         for templates, layer in self._layers(words):
             found = templates.keys(layer).by_token(wanted.find)
             places = np.flatnonzero(found)
@@ -63,14 +88,16 @@ class Featuriser:
                 names[row] = templates.describe(templates.names[column], layer.sentences[i], t - words.starts[i])
         return [names.get(row) for row in wanted.find(keys).tolist()]
 
+    def state(self) -> State:
+        return {"templates": self.templates}
+
+    def restored(self, state: State) -> "WordFeaturiser":
+        templates = value_in(state, "templates", dict[str, list[str]])
+        return self if templates == self.templates else WordFeaturiser(self.n_columns, self.gazetteers, templates)
+
     def _layers(self, words: Words) -> Iterator[tuple[Templates, Words]]:
-        yield WORD_TEMPLATES, words
-        for c, templates in enumerate(self._columns):
+        yield self._of_words, words
+        for c, templates in enumerate(self._of_columns):
             yield templates, Words([columns_of(tokens)[c] for tokens in words.sentences])
-        for templates, gazetteer in self._gazetteers:
+        for templates, gazetteer in self._of_gazetteers:
             yield templates, Words(gazetteer.marks(words))
-
-
-def word_transition_keys(words: Words, n_labels: int) -> np.ndarray:
-    """Return a (types, previous label) key for what each word makes of the label before it."""
-    return join_keys(words.type_attribute("form")[:, None], np.arange(n_labels))

@@ -7,15 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.lattice import UNKNOWN, Lattice
-from pipeline.learners.neural.batch import Batch
 from pipeline.learners.neural.layers import Linear, zeros
-from pipeline.learners.states import States
+from pipeline.learners.neural.minibatch import Minibatch, as_array
+from pipeline.model import Gold
 
 NEGLIGIBLE = 1e-10  # smaller gradients would turn into denormals, which some processors crawl through
-
-
-def as_array(values: Tensor) -> np.ndarray:
-    return values.detach().cpu().numpy()
 
 
 class _Likelihood(torch.autograd.Function):
@@ -24,7 +20,8 @@ class _Likelihood(torch.autograd.Function):
         starts, gold, agrees = given
         lattice = Lattice(as_array(emissions), as_array(transitions), starts)
         losses, of_emissions, of_transitions = lattice.loss(gold, agrees)
-        if (impossible := ~np.isfinite(losses)).any():  # no legal path joins the labels that are known
+        impossible = ~np.isfinite(losses)  # no legal path joins the labels that are known
+        if impossible.any():
             gold = np.where(impossible.repeat(lattice.lengths), UNKNOWN, gold)
             losses, of_emissions, of_transitions = lattice.loss(gold, agrees)
         context.gradients = [
@@ -53,19 +50,19 @@ def token_loss(log_chances: Tensor, agreeing: np.ndarray) -> Tensor:
 class CRF(nn.Module):
     """A decoder. Unless it is `chained` it has no transitions, which leaves a softmax at each token."""
 
-    def __init__(self, n_inputs: int, states: States, rng: np.random.Generator, *, chained: bool = True) -> None:
+    def __init__(self, n_inputs: int, n_states: int, rng: np.random.Generator, *, chained: bool = True) -> None:
         super().__init__()
-        self.states, self.output = states, Linear(n_inputs, len(states), rng)
-        self.transitions = zeros(len(states), len(states)) if chained else None
+        self.output = Linear(n_inputs, n_states, rng)
+        self.transitions = zeros(n_states, n_states) if chained else None
 
-    def forward(self, encoded: Tensor, batch: Batch) -> Tensor:
+    def forward(self, encoded: Tensor, minibatch: Minibatch) -> Tensor:
         return self.output(encoded)
 
-    def loss(self, encoded: Tensor, batch: Batch, gold: np.ndarray) -> Tensor:
-        emissions = self(encoded, batch)
+    def loss(self, encoded: Tensor, minibatch: Minibatch, gold: Gold) -> Tensor:
+        emissions = self(encoded, minibatch)
         if self.transitions is None:
-            return token_loss(emissions.log_softmax(1), self.states.agrees[gold])
+            return token_loss(emissions.log_softmax(1), gold.agrees[gold.values])
         ends = np.zeros(emissions.shape, np.float32)
-        self.states.restrict_ends(ends, batch.starts)
-        transitions = self.transitions + batch.tensor(self.states.follows)
-        return crf_loss(emissions + batch.tensor(ends), transitions, batch.starts, gold, self.states.agrees)
+        gold.states.restrict_ends(ends, minibatch.starts)
+        transitions = self.transitions + minibatch.tensor(gold.states.follows)
+        return crf_loss(emissions + minibatch.tensor(ends), transitions, minibatch.starts, gold.values, gold.agrees)

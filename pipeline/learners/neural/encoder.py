@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pipeline.corpus.sentence import Sentences
 from pipeline.errors import StreamtagError, require
-from pipeline.learners.lesson import Sentences
-from pipeline.learners.neural.batch import by_length
+from pipeline.learners.neural.minibatch import by_length
 
 MAX_WINDOW = 512
 BATCH_PIECES = 1024

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pipeline.learners.neural.batch import Batch
+from pipeline.learners.neural.minibatch import Minibatch
 
 Memory = tuple[Tensor, Tensor]  # an LSTM's output and cell, each (1, sentences, width)
 
@@ -26,40 +26,47 @@ def overlaid(old: Tensor, new: Tensor) -> Tensor:
 class Linear(nn.Module):
     def __init__(self, n_inputs: int, width: int, rng: np.random.Generator) -> None:
         super().__init__()
-        self.weight, self.bias = uniform(rng, max(n_inputs, 64) ** -0.5, width, n_inputs), zeros(width)
+        self.weight = uniform(rng, max(n_inputs, 64) ** -0.5, width, n_inputs)
+        self.bias = zeros(width)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return nn.functional.linear(inputs, self.weight, self.bias)
 
 
 class LSTM(nn.Module):
-    """One direction. With `coupled` gates the cell forgets just as much as it takes in."""
+    """One direction. With `coupled` gates the cell forgets just as much as it takes in.
+
+    torch's gates go input, forget, cell, output. As 1 - sigmoid(x) = sigmoid(-x), coupling keeps the
+    second one's weights the negative of the first one's.
+    """
 
     def __init__(self, n_inputs: int, width: int, rng: np.random.Generator, *, coupled: bool = False) -> None:
         super().__init__()
-        self.width, self.coupled, n_rows = width, coupled, (3 if coupled else 4) * width
-        self.from_input = uniform(rng, width**-0.5, n_rows, n_inputs)
-        self.from_state = uniform(rng, width**-0.5, n_rows, width)
-        self.bias = zeros(n_rows)
+        self.width, self.coupled = width, coupled
+        self.cell = nn.LSTM(n_inputs, width, device="meta")  # which has no weights to draw
+        self.cell.weight_ih_l0 = self._draw(rng, n_inputs)
+        self.cell.weight_hh_l0 = self._draw(rng, width)
+        self.cell.bias_ih_l0 = zeros(4 * width)
+        self.cell.bias_hh_l0 = zeros(4 * width).requires_grad_(False)  # one bias is enough
 
     def forward(self, inputs: Tensor, memory: Memory | None = None) -> tuple[Tensor, Memory]:
         """Read (steps, sentences, inputs)."""
-        weights: list[Tensor] = [self.from_input, self.from_state, self.bias]
-        if self.coupled:  # 1 - sigmoid(x) = sigmoid(-x), and torch's gates go input, forget, cell, output
-            weights = [torch.cat([w[: self.width], -w[: self.width], w[self.width :]]) for w in weights]
-        memory = memory or (inputs.new_zeros(1, inputs.shape[1], self.width),) * 2
-        states, output, cell = torch.lstm(
-            inputs,
-            memory,
-            [*weights, torch.zeros_like(weights[2])],
-            has_biases=True,
-            num_layers=1,
-            dropout=0.0,
-            train=torch.is_grad_enabled(),
-            bidirectional=False,
-            batch_first=False,
-        )
-        return states, (output, cell)
+        return self.cell(inputs, memory)
+
+    def tie_gradients(self) -> None:
+        """Make the next step keep the gates coupled."""
+        for weights in self.parameters():
+            if weights.grad is not None:
+                of_input, of_forget, _, _ = weights.grad.chunk(4)
+                of_input -= of_forget
+                of_forget.copy_(-of_input)
+
+    def _draw(self, rng: np.random.Generator, n_inputs: int) -> nn.Parameter:
+        weights = uniform(rng, self.width**-0.5, (3 if self.coupled else 4) * self.width, n_inputs)
+        if not self.coupled:
+            return weights
+        input_gate, cell, output_gate = weights.detach().chunk(3)
+        return nn.Parameter(torch.cat([input_gate, -input_gate, cell, output_gate]))
 
 
 class BiLSTM(nn.Module):
@@ -73,9 +80,9 @@ class BiLSTM(nn.Module):
         self.width = 2 * hidden
         self.directions = nn.ModuleList(LSTM(n_inputs, hidden, rng, coupled=coupled) for _ in range(2))
 
-    def forward(self, inputs: Tensor, batch: Batch) -> Tensor:
+    def forward(self, inputs: Tensor, minibatch: Minibatch) -> Tensor:
         states = [
-            batch.unpad(lstm(batch.pad(inputs, backwards=backwards))[0], backwards=backwards)
+            minibatch.unpad(lstm(minibatch.pad(inputs, backwards=backwards))[0], backwards=backwards)
             for lstm, backwards in zip(self.directions, (False, True), strict=True)
         ]
         return torch.cat(states, 1)

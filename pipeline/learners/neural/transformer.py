@@ -8,15 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.corpus.sentence import Sentences
 from pipeline.errors import require
 from pipeline.features import Words
-from pipeline.learners.lesson import Sentences
-from pipeline.learners.neural.batch import Batch, by_length
 from pipeline.learners.neural.cache import OutputCache
-from pipeline.learners.neural.crf import as_array
 from pipeline.learners.neural.encoder import Encoder, open_encoder
+from pipeline.learners.neural.minibatch import Minibatch, as_array, by_length
 from pipeline.learners.neural.network import Embedding
-from pipeline.learners.storage import State
+from pipeline.model import State
 
 CHUNK_TOKENS = 2048  # encoded and cached at a time, so that an interrupted run keeps what it has paid for
 
@@ -30,7 +29,7 @@ class Transformer(Embedding):
         encoder = open_encoder(*self._source)
         self.width, self.fingerprint = encoder.width, encoder.fingerprint
 
-    def dump(self, *, for_tagging: bool) -> State:
+    def state(self, *, for_tagging: bool) -> State:
         return {"fingerprint": self.fingerprint}
 
     def restore(self, state: State) -> None:
@@ -51,15 +50,15 @@ class FrozenTransformer(Transformer):
         super().__init__(name, depth, device)
         self.cache = OutputCache(cache_megabytes)
 
-    def read(self, words: Words) -> np.ndarray:
+    def prepare(self, words: Words) -> np.ndarray:
         outputs = np.empty((len(words), self.width), np.float16)
         for chunk in _chunks(words.sentences):
             content = b"".join(self._outputs([words.sentences[i] for i in chunk]))
-            tokens = Batch(words.starts, chunk, torch.device("cpu")).tokens
+            tokens = Minibatch(words.starts, chunk, torch.device("cpu")).tokens
             outputs[tokens] = np.frombuffer(content, "<f2").reshape(-1, self.width)
         return outputs
 
-    def forward(self, reading: np.ndarray, batch: Batch) -> Tensor:
+    def forward(self, reading: np.ndarray, batch: Minibatch) -> Tensor:
         return batch.tensor(reading[batch.tokens]).float()
 
     def fill_cache(self, sentences: Sentences) -> None:
@@ -79,18 +78,18 @@ class FrozenTransformer(Transformer):
 
 
 class TunedTransformer(Transformer):
-    """Runs the encoder with its own copy of the layers' weights, which learn at a `pace` of their own."""
+    """Runs the encoder with its own copy of the layers' weights, which learn at a `rate_scale` of their own."""
 
-    def __init__(self, name: str, depth: int | None, device: torch.device, pace: float) -> None:
+    def __init__(self, name: str, depth: int | None, device: torch.device, rate_scale: float) -> None:
         super().__init__(name, depth, device)
         tunable = self._encoder().tunable()
-        self.pace, self._names = pace, list(tunable)
+        self.rate_scale, self._names = rate_scale, list(tunable)
         self.weights = nn.ParameterList(weights.detach().clone() for weights in tunable.values())
 
-    def read(self, words: Words) -> Sentences:
+    def prepare(self, words: Words) -> Sentences:
         return words.sentences
 
-    def forward(self, reading: Sentences, batch: Batch) -> Tensor:
+    def forward(self, reading: Sentences, batch: Minibatch) -> Tensor:
         tuned = dict(zip(self._names, self.weights, strict=True))
         return self._encoder().encode([reading[i] for i in batch.sentences], tuned)
 

@@ -20,10 +20,10 @@ from pipeline.corpus.source import Source
 from pipeline.errors import error_at
 from pipeline.features import KeyIndex, Words, key_of
 from pipeline.files import replacing
-from pipeline.learners.neural.batch import Batch
 from pipeline.learners.neural.cache import cache_folder
+from pipeline.learners.neural.minibatch import Minibatch
 from pipeline.learners.neural.network import Embedding
-from pipeline.learners.storage import State
+from pipeline.model import State
 
 CHUNK_LINES = 2048
 # The copy is float16 vectors, then their keys, then this.
@@ -44,16 +44,16 @@ class PretrainedVectors(Embedding):
         vectors = open_vectors(path)
         self.path, self.width, self.checksum = path, vectors.rows.shape[1], vectors.checksum
 
-    def read(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
+    def prepare(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         vectors = self._opened()
         exact, lower = (vectors.words.find(words.attribute(name)) for name in ("spelling", "word"))
         return vectors.rows, np.where(exact, exact, lower)
 
-    def forward(self, reading: tuple[np.ndarray, np.ndarray], batch: Batch) -> Tensor:
+    def forward(self, reading: tuple[np.ndarray, np.ndarray], batch: Minibatch) -> Tensor:
         vectors, rows = reading
         return batch.tensor(vectors[rows[batch.tokens]]).float() * (self.width**0.5 / 2)
 
-    def dump(self, *, for_tagging: bool) -> State:
+    def state(self, *, for_tagging: bool) -> State:
         return {"checksum": self.checksum}
 
     def restore(self, state: State) -> None:

@@ -9,12 +9,13 @@ import torchcrf
 from torch.nn.utils import rnn
 
 from pipeline.lattice import UNKNOWN
-from pipeline.learners.labels import LabelSet
-from pipeline.learners.neural.batch import Batch, by_length
 from pipeline.learners.neural.crf import crf_loss
 from pipeline.learners.neural.layers import LSTM, BiLSTM
+from pipeline.learners.neural.minibatch import Minibatch, by_length
 from pipeline.learners.neural.seq2seq import TagWriter
-from pipeline.learners.states import States
+from pipeline.model import Gold
+from pipeline.model.labels import LabelSet
+from pipeline.model.states import States
 
 LENGTHS = [3, 1, 5, 2]
 STARTS = np.cumsum([0, *LENGTHS])
@@ -25,7 +26,7 @@ def normal(rng, *shape):
 
 
 def batch_of(starts, rng=None):
-    return Batch(np.array(starts), np.arange(len(starts) - 1), torch.device("cpu"), rng)
+    return Minibatch(np.array(starts), np.arange(len(starts) - 1), torch.device("cpu"), rng)
 
 
 @pytest.mark.parametrize("n_labels", [1, 4, 16, 19])
@@ -63,24 +64,32 @@ def test_the_bilstm_agrees_with_torchs_on_each_sentence_alone():
     rng = np.random.default_rng(0)
     ours, theirs, inputs = (BiLSTM(6, 4, rng), torch.nn.LSTM(6, 4, bias=False, bidirectional=True), normal(rng, 11, 6))
     for lstm, suffix in zip(ours.directions, ("l0", "l0_reverse"), strict=True):
-        getattr(theirs, f"weight_ih_{suffix}").data = lstm.from_input.data
-        getattr(theirs, f"weight_hh_{suffix}").data = lstm.from_state.data
+        getattr(theirs, f"weight_ih_{suffix}").data = lstm.cell.weight_ih_l0.data
+        getattr(theirs, f"weight_hh_{suffix}").data = lstm.cell.weight_hh_l0.data
     alone = torch.cat([theirs(sentence)[0] for sentence in inputs.split(LENGTHS)])
     together, weights = ours(inputs, batch_of(STARTS)), normal(rng, 11, 8)
     torch.testing.assert_close(together, alone)
     torch.testing.assert_close(*(torch.autograd.grad(states, inputs, weights) for states in (together, alone)))
 
 
-def test_coupled_gates_follow_their_equations():
+def test_coupled_gates_follow_their_equations_and_so_do_their_gradients():
     rng = np.random.default_rng(0)
     lstm, inputs = LSTM(3, 2, rng, coupled=True), normal(rng, 4, 1, 3)
-    lstm.bias.data = normal(rng, 6).data
+    whole = [lstm.cell.weight_ih_l0, lstm.cell.weight_hh_l0, lstm.cell.bias_ih_l0]
+    own = [0, 1, 4, 5, 6, 7]  # all but the forget gate's rows
+    from_input, from_state, bias = free = [weights.detach()[own].requires_grad_() for weights in whole]
     output = cell = torch.zeros(2)
-    for token, state in zip(inputs[:, 0], lstm(inputs)[0][:, 0], strict=True):
-        take, news, show = (lstm.from_input @ token + lstm.from_state @ output + lstm.bias).chunk(3)
+    for token in inputs[:, 0]:
+        take, news, show = (from_input @ token + from_state @ output + bias).chunk(3)
         cell = (1 - take.sigmoid()) * cell + take.sigmoid() * news.tanh()
         output = show.sigmoid() * cell.tanh()
-        torch.testing.assert_close(state, output)
+    last = lstm(inputs)[0][-1, 0]
+    torch.testing.assert_close(last, output)
+    last.sum().backward()
+    lstm.tie_gradients()
+    for weights, expected in zip(whole, torch.autograd.grad(output.sum(), free), strict=True):
+        torch.testing.assert_close(weights.grad[own], expected)
+        torch.testing.assert_close(weights.grad[2:4], -weights.grad[:2])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -88,7 +97,7 @@ def test_coupled_gates_follow_their_equations():
 def test_a_wide_beam_finds_every_sequence_in_order(seed):
     rng, lengths = np.random.default_rng(seed), [4, 1, 3]
     tags = States(LabelSet("XYZ", "plain"), mark_ends=False)
-    writer, states = TagWriter(5, 6, tags, rng, coupled=False), normal(rng, 8, 5)
+    writer, states = TagWriter(5, 3, rng, hidden=6, beam=1, coupled=False), normal(rng, 8, 5)
     for weights in writer.parameters():
         weights *= 4  # so that each tag depends strongly on all those before
     follows, batch = np.zeros((3, 3), np.float32), batch_of([0, 4, 5, 8])
@@ -96,7 +105,9 @@ def test_a_wide_beam_finds_every_sequence_in_order(seed):
     paths, totals = writer.search(states, batch, np.zeros((8, 3), np.float32), follows, 81)
     for own, found, found_totals in zip(states.split(lengths), np.split(paths, [4, 5]), totals, strict=True):
         legal = [p for p in itertools.product(range(3), repeat=len(own)) if (0, 2) not in itertools.pairwise(p)]
-        exact = {p: -writer.loss(own, batch_of([0, len(own)]), np.array(p)).item() for p in legal}
+        exact = {
+            p: -writer.loss(own, batch_of([0, len(own)]), Gold(np.array(p), tags.agrees, tags)).item() for p in legal
+        }
         assert tuple(found[:, 0]) == max(exact, key=exact.get)
         kept = {tuple(p): total for p, total in zip(found.T, found_totals, strict=True) if total > -np.inf}
         assert kept == pytest.approx(exact, abs=1e-4)

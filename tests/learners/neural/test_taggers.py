@@ -12,7 +12,9 @@ import torch
 from pipeline import StreamtagError, load, make_tagger, read_corpus
 from pipeline.corpus import Tokens
 from pipeline.corpus.catalogue import SAMPLE
-from pipeline.learners.storage import read_state, write_state
+from pipeline.features import Words
+from pipeline.learners.neural.learner import NetworkLearner
+from pipeline.model.file import read_state, write_state
 from pipeline.scoring import score
 
 A = (["visit", "Zorvia"], ["O", "B-LOC"])
@@ -29,7 +31,7 @@ def taught(name, *examples, **options):
 
 
 def arrays_of(tagger):
-    return {name: value for name, value in tagger._dump(for_tagging=False).items() if hasattr(value, "shape")}
+    return {name: value for name, value in tagger.model.state(for_tagging=False).items() if hasattr(value, "shape")}
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +52,7 @@ def test_one_sight_of_each_sentence_is_enough_across_a_save(name, seed, tmp_path
 def test_a_long_run_of_something_else_does_not_erase_a_word():
     tagger = taught("bilstm-crf", *[A] * 50, *[C] * 500)
     assert tagger.predict_many([A[0], C[0]]) == [A[1], C[1]]
-    tagger.linear = 0
-    assert tagger.predict_many([A[0], C[0]]) == [A[1], C[1]]
+    assert tagger.model.network.best_labels(Words([A[0], C[0]])) == [A[1], C[1]]
 
 
 def test_a_new_process_resumes_to_the_same_bits(tmp_path):
@@ -63,14 +64,13 @@ def test_a_new_process_resumes_to_the_same_bits(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["bilstm-crf", "seq2seq", "textbook-bilstm-crf"])
-def test_many_new_labels_keep_old_weights_and_optimiser_state(name):
-    tagger = taught(name, A)
+def test_many_new_labels_keep_old_weights_and_optimiser_state(name, monkeypatch):
+    tagger = taught(name, A, **{"linear": 0} if name == "bilstm-crf" else {})
     before = {name: value.copy() for name, value in arrays_of(tagger).items()}
-    tagger._adopt(tagger.labels.extended([[f"B-T{i}" for i in range(100)]]))
-    tagger._grow()
-    tagger.network.optimiser()
+    monkeypatch.setattr(NetworkLearner, "_run_epoch", lambda *_: (0.0, 0.0))
+    tagger.learn_one(["visit"] * 100, [f"B-T{i}" for i in range(100)])
     after = arrays_of(tagger)
-    assert after["decoder.output.bias:exp_avg"].size == len(tagger.states) > 200
+    assert after["decoder.output.bias:exp_avg"].size == len(tagger.tagset.states) > 200
     for key, old in before.items():
         np.testing.assert_array_equal(after[key][tuple(map(slice, old.shape))], old, key)
 
@@ -118,7 +118,7 @@ def test_ever_new_words_stay_within_the_memory_cap():
     tagger = make_tagger("embedding-crf", max_megabytes=0.1, epochs=1)
     for step in range(8):
         tagger.learn_many([["visit", f"{step}w{i}"] for i in range(200)], [A[1]] * 200)
-        assert tagger.network.embeddings[0].table.weights.nbytes <= 0.1 * 2**20
+        assert tagger.model.network.embeddings[0].table.weights.nbytes <= 0.1 * 2**20
     assert tagger.predict_one(["visit", "7w1"]) == A[1]
 
 
@@ -148,12 +148,10 @@ def test_the_best_epoch_on_dev_is_kept_with_its_optimiser_state(sample, monkeypa
     chosen = learnt(3, best_epoch=True)
     assert score(sample[1][1], chosen.predict_many(sample[1][0])).headline == max(scores)
     pretended = iter([0.1, 0.3, 0.2])
-    monkeypatch.setattr(type(chosen), "_score_on", lambda *_: next(pretended))
+    monkeypatch.setattr("pipeline.learners.neural.learner._score", lambda *_: next(pretended))
     chosen = learnt(3, best_epoch=True)
-    for tagger in (chosen, runs[1]):
-        tagger.epochs = 1
-        tagger.learn_one(*A)
     assert chosen.predict_proba_one(sample[1][0][0]) == runs[1].predict_proba_one(sample[1][0][0])
+    np.testing.assert_equal(chosen.model.moments, runs[1].model.moments)
 
 
 @pytest.mark.parametrize("name", ["bilstm-crf", "seq2seq"])
@@ -194,7 +192,7 @@ def test_it_learns_where_the_caller_has_turned_gradients_off():
 
 def test_a_model_for_a_gpu_that_is_not_there_opens_on_the_cpu(tmp_path):
     taught("bilstm-crf", A).save(tmp_path / "model")
-    state = read_state(tmp_path / "model")
+    state, _ = read_state(tmp_path / "model")
     state["options"]["device"] = "cuda:63"
     write_state(tmp_path / "model", state)
     assert load(tmp_path / "model").predict_one(A[0]) == A[1]
@@ -202,8 +200,8 @@ def test_a_model_for_a_gpu_that_is_not_there_opens_on_the_cpu(tmp_path):
 
 def test_weights_of_the_wrong_shape_are_refused(tmp_path):
     taught("bilstm-crf", A).save(tmp_path / "model")
-    state = read_state(tmp_path / "model")
-    state["model.decoder.transitions:exp_avg"] = np.zeros((9, 9), np.float32)
+    state, _ = read_state(tmp_path / "model")
+    state["model.network.decoder.transitions:exp_avg"] = np.zeros((9, 9), np.float32)
     write_state(tmp_path / "model", state)
     with pytest.raises(StreamtagError, match="damaged"):
         load(tmp_path / "model")

@@ -1,1 +1,0 @@
-"""The labelling loop: tasks to hand out, labels to check again, and the server."""

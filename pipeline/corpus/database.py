@@ -1,0 +1,45 @@
+"""Opening a store of annotations, and reading it as a corpus. `labelling.store` writes it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pipeline.errors import StreamtagError, error_at
+
+FORMAT_VERSION = 2
+
+
+class StoreError(StreamtagError):
+    """The file is damaged, or the disk will not take it: no fault of the annotation at hand."""
+
+
+@contextmanager
+def transaction(path: Path, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+    # A write-ahead log would keep deleted text about, so this uses SQLite's default journal.
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    try:
+        with closing(sqlite3.connect(address, 30, isolation_level=None, uri=True)) as db:
+            db.executescript(f"PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON; BEGIN {kind}")
+            yield db
+            db.commit()
+    except sqlite3.DatabaseError as error:
+        raise StoreError(f"{path}: cannot use this as a store of annotations ({error})") from None
+
+
+def id_and_version(db: sqlite3.Connection, path: Path) -> tuple[str, int]:
+    id, version = db.execute("SELECT id, format_version FROM store").fetchone()
+    if version > FORMAT_VERSION:
+        raise error_at(path, None, f"this store has format version {version}: upgrade Streamtag")
+    return id, version
+
+
+def as_jsonl(path: Path) -> Iterator[bytes]:
+    """Yield the sentences as they stand now, without keeping a server waiting while they are used."""
+    query = "SELECT tokens, labels, columns FROM sentences WHERE labels NOT NULL ORDER BY position"
+    with transaction(path) as db:
+        id_and_version(db, path)
+        rows = db.execute(query).fetchall()
+    for i in range(0, len(rows), 200):
+        lines = (f'{{"tokens": {a}, "tags": {b}, "columns": {c}}}\n' for a, b, c in rows[i : i + 200])
+        yield "".join(lines).encode()

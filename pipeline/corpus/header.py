@@ -1,0 +1,30 @@
+"""Finding the row that names a table's columns, which may stand below a title."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+DELIMITERS = "\t,;| "
+HEADER_LINES = 12
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+    quotes_all: bool = False
+
+
+def possible_headers(lines: Iterable[tuple[int, str]]) -> Iterator[Header]:
+    """Yield each of the first numbered lines, cut at each delimiter that it holds."""
+    for number, line in islice(lines, HEADER_LINES):
+        for delimiter in filter(line.__contains__, DELIMITERS):
+            yield Header(number, delimiter, cells_of(line, delimiter), line.startswith('"'))
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    with suppress(csv.Error):
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    return []

@@ -1,0 +1,66 @@
+"""A tagger beside a labelled corpus: whether they fit each other, and how well it scores."""
+
+from collections import Counter
+from itertools import chain
+
+from pipeline.corpus import Corpus, Sentence
+from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.corpus.sentence import checked_sentences
+from pipeline.errors import StreamtagError, error_at, notify
+from pipeline.learners import Tagger
+from pipeline.scoring import Scores, score
+
+MIN_EVIDENCE = 200  # tokens of familiar words, below which another tag set cannot be told from new labels
+
+
+def check_fit(tagger: Tagger, corpus: Corpus) -> None:
+    """Refuse a corpus of the other task, or one that lacks columns which the tagger uses."""
+    found = filter(None, dict.fromkeys(chain.from_iterable(corpus.labels)))
+    try:
+        tagger.labels.require_task(list(found), are_spans=corpus.scheme != "plain")
+    except StreamtagError as error:
+        raise error_at(corpus[0].source, None, f"{error} (if the task is the same, give --label-kind)") from None
+    check_columns(tagger, corpus)
+
+
+def check_columns(tagger: Tagger, sentences: list[Sentence]) -> None:
+    for sentence in sentences if tagger.columns else ():
+        try:
+            checked_sentences([sentence.tokens], tagger.columns)
+        except StreamtagError as error:
+            raise sentence.error(0, str(error)) from None
+
+
+def check_tag_set(tagger: Tagger, corpus: Corpus) -> None:
+    """New labels are welcome, but if most familiar words get one, as chunks give them, the task differs."""
+    labels = corpus.labels
+    new = set().union(*labels) - {None, *tagger.labels}
+    if not (new and tagger.labels):
+        return
+    pairs = zip(chain.from_iterable(labels), chain.from_iterable(tagger.unseen(corpus.tokens)), strict=True)
+    on_familiar = Counter(label for label, is_unseen in pairs if label and not is_unseen)
+    new_on_familiar = Counter({label: count for label, count in on_familiar.items() if label in new})
+    if on_familiar.total() >= MIN_EVIDENCE and 2 * new_on_familiar.total() > on_familiar.total():
+        examples = ", ".join(label for label, _ in new_on_familiar.most_common(3))
+        problem = f"most words that the model knows have labels that it does not ({examples})"
+        advice = "a different task or tag set needs a model of its own (or give --merge-tags)"
+        raise error_at(corpus[0].source, None, f"{problem}: {advice}")
+
+
+def predict_as_read(tagger: Tagger, tokens: list[list[str]], threads: int = 1) -> list[list[str]]:
+    """Return the tagger's labels with any spans in IOB2, which is how files are read."""
+    predicted = tagger.predict_many(tokens, threads=threads)
+    if tagger.labels.has_spans and tagger.labels.scheme != "IOB2":
+        return [labels_of(spans_of(labels), len(labels)) for labels in predicted]
+    return predicted
+
+
+def score_on(tagger: Tagger, corpus: Corpus, *, by_novelty: bool = False, threads: int = 1) -> Scores:
+    tokens = corpus.tokens
+    unseen = tagger.unseen(tokens) if by_novelty else None
+    return score(corpus.labels, predict_as_read(tagger, tokens, threads), unseen=unseen, spans=corpus.scheme != "plain")
+
+
+def warn_if_learnt(tagger: Tagger, corpus: Corpus) -> None:
+    if learnt := sum(tagger.has_learnt(corpus.tokens)):
+        notify(f"note: the model has learnt {learnt:,} of the {len(corpus):,} sentences it is scored on")

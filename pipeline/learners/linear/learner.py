@@ -1,0 +1,49 @@
+"""Training a linear model on a copy of just the rows that a batch uses, so that the model's size costs nothing."""
+
+from dataclasses import dataclass
+
+from pipeline.features import KeyIndex
+from pipeline.learners.linear.featuriser import Featuriser
+from pipeline.learners.linear.model import Chain, LinearModel
+from pipeline.learners.linear.problem import build_problem
+from pipeline.learners.linear.solvers import Solver
+from pipeline.model import State, Table, Tagset
+from pipeline.model.model import kept_temperature, temperature_in
+from pipeline.training import EncodedBatch, Learner, Trained
+
+# How far each unit of margin stretches the scores. These minimise the log loss on dev data.
+SPAN_STRETCH, TAG_STRETCH = 0.28, 0.1
+
+
+@dataclass
+class LinearLearner(Learner):
+    """`featuriser` is for a new model. One that exists keeps the features that it was trained with."""
+
+    featuriser: Featuriser
+    chain: Chain
+    solver: Solver
+    margin: float
+    max_megabytes: float
+    marks_ends: bool = True
+    rehearsal_pool: int = 4
+
+    def train(self, model: LinearModel | None, batch: EncodedBatch) -> Trained:
+        words, n_states = batch.words, len(batch.tagset.states)
+        featuriser = model.featuriser if model else self.featuriser
+        table = model.table.widened(n_states) if model else Table(n_states, self.max_megabytes)
+        index = KeyIndex(room=6 * len(words))
+        features = featuriser.features(words, index)
+        word_rows = None
+        if self.chain.word_transitions:
+            word_rows = index.add(self.chain.word_keys(words, n_states))[words.types]
+        chain_rows = index.add(self.chain.keys(n_states))
+        problem = build_problem(words.starts, batch.gold, features, chain_rows, word_rows, self.margin)
+        rows, losses, rates = self.solver.solve(problem, table.fetch(index.keys), batch)
+        stretch = SPAN_STRETCH if batch.tagset.labels.has_spans else TAG_STRETCH
+        temperature = kept_temperature(model, 1 + self.margin * stretch)
+        trained = LinearModel(batch.tagset, temperature, featuriser, self.chain, table)
+        return Trained(trained, table.stage(rows), losses, rates)
+
+    def restore(self, tagset: Tagset, state: State) -> LinearModel:
+        table = Table.from_state(state, len(tagset.states), self.max_megabytes)
+        return LinearModel(tagset, temperature_in(state), self.featuriser.restored(state), self.chain, table)

@@ -1,0 +1,93 @@
+"""The options of the neural taggers."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from pipeline.errors import require
+from pipeline.learners.neural.vectors import locate
+from pipeline.learners.options import RehearsalOptions, Share
+
+KINDS = ("words", "subwords", "characters")
+
+
+class TrainingOptions(RehearsalOptions):
+    epochs: PositiveInt = 6
+    rate: PositiveFloat = 0.01  # Adam's highest learning rate
+    schedule: Literal["constant", "linear", "cyclic"] = "linear"  # how the rate moves within each update
+    dropout: Share = 0.2  # on the embeddings and on the encoder's outputs
+    best_epoch: bool = False  # keep the epoch that does best on `dev`, where that is given, rather than the last
+    device: str = "auto"
+
+    @field_validator("device")
+    @classmethod
+    def _check_device(cls, name: str) -> str:
+        is_device = re.fullmatch(r"auto|(cpu|cuda)(:(0|[1-9]\d?))?", name)
+        require(is_device, f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
+        return name
+
+    def torch_device(self) -> torch.device:
+        """A model that was given a GPU must still open where there is none, so a missing one means the CPU."""
+        device = torch.device("cuda" if self.device == "auto" else self.device)
+        is_present = device.type == "cuda" and (device.index or 0) < torch.cuda.device_count()
+        return device if is_present else torch.device("cpu")
+
+
+class NetworkOptions(TrainingOptions):
+    embeddings: str | Sequence[str] = "words subwords"  # those to learn from nothing, among KINDS
+    dimensions: PositiveInt = 64  # their width
+    embedding_rate: PositiveFloat = 0.2  # AdaGrad's highest rate for the word, subword and column vectors
+    embedding_dropout: Share | None = None  # of those vectors: by default 0.5, or 0.15 without subwords
+    max_megabytes: PositiveFloat = 256.0  # for those vectors; past it, the least used go
+    vectors: Path | None = None  # a text file of fastText, word2vec or GloVe vectors, to use as well
+    encoder: str | Path | None = None  # a Hugging Face encoder, by hub name or folder, to use as well
+    encoder_layers: PositiveInt | None = None  # how many of its layers to run; by default two thirds
+    fine_tune: bool = False  # train those layers too, at `encoder_rate`
+    encoder_rate: PositiveFloat = 5e-5
+    cache_megabytes: NonNegativeFloat = 1024.0  # of disk for a frozen encoder's outputs
+    hidden: NonNegativeInt = 64  # the width of each direction of the BiLSTM; 0 leaves it out
+    coupled_gates: bool = False  # have every LSTM forget just as much as it takes in
+    batch_tokens: PositiveInt = 512  # the most tokens in one step of training
+
+    @property
+    def kinds(self) -> list[str]:
+        listed = self.embeddings
+        return re.findall(r"[^\s,+]+", listed) if isinstance(listed, str) else list(listed)
+
+    @field_validator("vectors")
+    @classmethod
+    def _locate_vectors(cls, path: Path | None) -> Path | None:
+        return locate(path) if path else None
+
+    @field_validator("encoder")
+    @classmethod
+    def _locate_encoder(cls, encoder: str | Path | None) -> str | None:
+        if not encoder:
+            return None
+        if Path(encoder).is_dir():
+            return str(Path(encoder).absolute())  # the model may be opened from any other directory
+        is_name = re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", str(encoder))
+        require(is_name, f"the encoder {encoder} is neither a folder nor a name on the hub")
+        return str(encoder)
+
+    @model_validator(mode="after")
+    def _check_embeddings(self) -> Self:
+        advice = f"choose from {', '.join(KINDS)}, and give pretrained ones as the options vectors or encoder"
+        for kind in self.kinds:
+            require(kind in KINDS, f"there are no {kind!r} embeddings: {advice}")
+        require(self.kinds or self.vectors or self.encoder, "give some embeddings, vectors or an encoder")
+        require(self.encoder or not self.fine_tune, "fine_tune needs an encoder")
+        return self
+
+
+class BlendOptions(NetworkOptions):
+    linear: Share = 0.5  # a linear CRF's share of each score; 0 leaves the network to itself
+
+
+class Seq2SeqOptions(NetworkOptions):
+    hidden: PositiveInt = 64
+    beam: PositiveInt = 4  # how many sequences the search keeps

@@ -1,0 +1,58 @@
+"""What a model file holds beside the model's own entries, with the type that each must have."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator, with_config
+from typing_extensions import TypedDict
+
+from pipeline.corpus.schemes import join_label, types_of
+from pipeline.model import LabelSet
+from pipeline.training.rehearsal import Example
+
+
+@with_config(ConfigDict(extra="allow"))
+class Update(TypedDict):
+    """The record of one update. The losses are per token and, like the learning rates, for each epoch."""
+
+    update: int
+    sentences: int
+    tokens: int
+    rehearsed: int
+    new_labels: list[str]
+    losses: list[float]
+    rates: list[float]
+
+
+@with_config(ConfigDict(extra="allow"))
+class SavedOptions(TypedDict, total=False):
+    """Lexicons are saved whole. A path in the place of one would make loading read that file."""
+
+    allowed_tags: dict[str, list[str]] | None
+    gazetteers: dict[str, list[str]] | None
+
+
+class Saved(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    options: SavedOptions
+    labels: list[str]
+    scheme: Literal["plain", "IOB2", "BIOES", "BILOU"] | None
+    totals: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt]  # updates, sentences and tokens
+    history: list[Update]
+    exported: bool
+    notes: dict[str, Any] = {}
+    rehearsal: list[Example] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> "Saved":
+        distinct = list(dict.fromkeys(filter(None, self.labels)))
+        is_spans = self.scheme not in ("plain", None)
+        if self.labels != (LabelSet((), self.scheme).extended([distinct]) if is_spans else distinct):
+            raise ValueError("the labels do not fit their scheme")
+        in_any_scheme = [join_label(prefix, type) for type in types_of(distinct) for prefix in "BIESLU"]
+        learnable = {None, *distinct, *(in_any_scheme if is_spans else ())}
+        for example in self.rehearsal:
+            lengths = {len(example.tokens), len(example.labels), *map(len, example.columns)}
+            if len(lengths) > 1 or not example.tokens or not learnable.issuperset(example.labels):
+                raise ValueError("a remembered sentence does not fit its labels")
+        return self

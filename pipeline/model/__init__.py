@@ -1,0 +1,10 @@
+"""What tags: labels, weight tables, prediction and the model file. Nothing here trains."""
+
+from pipeline.model.confidence import Prediction
+from pipeline.model.labels import Labelling, LabelSet
+from pipeline.model.model import Model
+from pipeline.model.state import State
+from pipeline.model.table import Rows, Table
+from pipeline.model.tagset import Gold, Tagset
+
+__all__ = ["Gold", "LabelSet", "Labelling", "Model", "Prediction", "Rows", "State", "Table", "Tagset"]

@@ -1,0 +1,64 @@
+"""The labels inside a lattice, which may say more than the ones that a tagger answers with."""
+
+import numpy as np
+
+from pipeline.corpus.schemes import join_label, split_label
+from pipeline.lattice import UNKNOWN
+from pipeline.model.labels import LabelSet, as_scores
+
+_CLOSING = {"B": "S", "I": "E"}
+
+
+class States(LabelSet):
+    """`labels` as they are or, with `mark_ends`, each IOB2 label followed by its twin for a span's last token.
+
+    The last word of a name looks different from those before it, and BIOES lets a model learn how.
+
+    A gold value is a state, or UNKNOWN, or `UNKNOWN - 1 - label` where only the label is known.
+    `agrees[gold]` is 0 for the states that agree with it, and -inf for the others.
+    """
+
+    def __init__(self, labels: LabelSet, *, mark_ends: bool) -> None:
+        self.marks_ends = mark_ends and labels.scheme == "IOB2"
+        twins = [_twins(label) if self.marks_ends else [label] for label in labels]
+        super().__init__([state for own in twins for state in own], "BIOES" if self.marks_ends else labels.scheme)
+        self.label_of = np.repeat(np.arange(len(labels), dtype=np.int32), [len(own) for own in twins])
+        self._first_state = np.searchsorted(self.label_of, np.arange(len(labels))).astype(np.int32)
+        # These two end with an entry for UNKNOWN.
+        self._has_twin = np.array([len(own) > 1 for own in twins] + [False])
+        self._is_inner = np.append(labels.first < 0, False)
+        belongs = np.arange(len(labels))[:, None] == self.label_of
+        self.agrees = as_scores(np.vstack([np.eye(len(self)), belongs[::-1], np.ones(len(self))]))
+
+    def gold(self, labels: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """Return gold values for label numbers laid end to end."""
+        if not self.marks_ends:
+            return labels
+        following = np.roll(labels, -1)
+        is_last = ~self._is_inner[following]
+        is_last[starts[1:] - 1] = True
+        is_open = following == UNKNOWN
+        is_open[starts[1:] - 1] = False
+        states = self._first_state[labels] + (self._has_twin[labels] & is_last)
+        return np.where((labels == UNKNOWN) | (self._has_twin[labels] & is_open), self.any_state(labels), states)
+
+    @staticmethod
+    def any_state(labels: np.ndarray) -> np.ndarray:
+        """Return the gold values that fix each known label, but not its state."""
+        return np.where(labels == UNKNOWN, labels, UNKNOWN - 1 - labels)
+
+    def by_label(self, values: np.ndarray, combine: np.ufunc = np.add, axis: int = -1) -> np.ndarray:
+        """Combine the values of each label's states."""
+        return combine.reduceat(values, self._first_state, axis=axis) if self.marks_ends else values
+
+    def transitions_by_label(self, transitions: np.ndarray) -> np.ndarray:
+        """Average (state, state) scores over the legal ways for one label to follow another; 0 if there are none."""
+        legal = self.follows == 0
+        sums = self.by_label(self.by_label(np.where(legal, transitions, 0)), axis=0)
+        counts = self.by_label(self.by_label(legal.astype(int)), axis=0)
+        return sums / np.maximum(counts, 1)
+
+
+def _twins(label: str) -> list[str]:
+    prefix, type = split_label(label)
+    return [label, join_label(_CLOSING[prefix], type)] if prefix in _CLOSING else [label]

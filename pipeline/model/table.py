@@ -1,0 +1,231 @@
+"""Rows of label weights, or of counts, by feature key."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from pipeline.compiled import inline, kernel
+from pipeline.compiled.lanes import LANES, aligned_empty, aligned_zeros, load, padded, store
+from pipeline.compiled.prefetch import AHEAD, prefetch
+from pipeline.features import KeyIndex, Keys
+from pipeline.features.index import MAX_KEYS
+from pipeline.model.state import State, array_in
+from pipeline.transaction import Write, assign, commit
+
+
+class Features(NamedTuple):
+    """A sparse (tokens, rows) matrix in CSR form."""
+
+    starts: np.ndarray
+    rows: np.ndarray
+    values: np.ndarray = np.zeros(0, np.float32)  # empty if all are 1
+
+    @classmethod
+    def of_rows(cls, rows: np.ndarray) -> "Features":
+        """Return the features of tokens that each have the same number: (tokens, features) rows."""
+        return cls(np.arange(0, rows.size + 1, rows.shape[1]), rows.ravel())
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """Return the matrix product with rows of whole `Lanes`."""
+        sums = aligned_zeros(len(self.starts) - 1, weights.shape[1])
+        _add_rows(weights, self.rows, self.starts, self.values, sums)
+        return sums
+
+
+@inline
+def add_weighted_rows(
+    table: np.ndarray, rows: np.ndarray, first: int, last: int, values: np.ndarray, sums: np.ndarray
+) -> None:
+    """sums += values[first:last] @ table[rows[first:last]], with no values standing for ones."""
+    for low in range(0, len(sums), 2 * LANES):
+        high = min(low + LANES, len(sums) - LANES)  # two blocks at a time; an odd last one is done twice
+        low_sum, high_sum = load(sums, (low,)), load(sums, (high,))
+        for j in range(first, last):
+            coming = rows[np.uint64(min(j + AHEAD, len(rows) - 1))] * len(sums)
+            prefetch(table, coming + low)
+            prefetch(table, coming + high)
+            row, value = rows[np.uint64(j)], values[np.uint64(j)] if len(values) else np.float32(1)
+            low_sum = low_sum + load(table, (row, low)) * value
+            high_sum = high_sum + load(table, (row, high)) * value
+        store(sums, (low,), low_sum)
+        store(sums, (high,), high_sum)
+
+
+@kernel
+def _add_rows(table: np.ndarray, rows: np.ndarray, starts: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(sums)):
+        add_weighted_rows(table, rows, starts[i], starts[i + 1], values, sums[i])
+
+
+@kernel
+def _sum_keys(
+    table: np.ndarray,
+    type_rows: np.ndarray,
+    token_rows: np.ndarray,
+    bounds: np.ndarray,
+    neighbours: np.ndarray,
+    by_type: np.ndarray,
+    before: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """sums = before + the rows of `Keys`, adding up each distinct word's only once. `before` may be a single row."""
+    per_type, per_token = bounds[-1], len(token_rows) // len(sums)
+    ones = sums[0, :0]  # see add_weighted_rows
+    for i in range(len(by_type)):
+        for k in range(len(bounds) - 1):
+            for c in range(0, table.shape[1], LANES):
+                store(by_type, (i, k, c), 0.0)
+            origin = i * per_type
+            add_weighted_rows(table, type_rows, origin + bounds[k], origin + bounds[k + 1], ones, by_type[i, k])
+    for t in range(len(sums)):
+        coming = min(t + AHEAD // 8, len(sums) - 1)
+        for c in range(0, table.shape[1], LANES):
+            running = load(before, (min(t, len(before) - 1), c))
+            for k in range(len(bounds) - 1):
+                prefetch(by_type, (neighbours[coming, k] * by_type.shape[1] + k) * table.shape[1] + c)
+                running = running + load(by_type, (neighbours[t, k], k, c))
+            store(sums, (t, c), running)
+        add_weighted_rows(table, token_rows, t * per_token, (t + 1) * per_token, ones, sums[t])
+
+
+@kernel
+def _copy_rows(source: np.ndarray, taken: np.ndarray, target: np.ndarray, given: np.ndarray) -> None:
+    """target[given] = source[taken], without the copy in between. `target` may be the wider."""
+    for i in range(len(taken)):
+        coming = min(i + AHEAD // 4, len(taken) - 1)
+        for c in range(0, source.shape[1], LANES):
+            prefetch(source, taken[coming] * source.shape[1] + c)
+            prefetch(target, given[coming] * target.shape[1] + c)
+            store(target, (given[i], c), load(source, (taken[i], c)))
+
+
+class Rows(NamedTuple):
+    """A copy of some rows of a table, to train. Row 0 is all zeros, and row i + 1 belongs to `keys[i]`."""
+
+    keys: np.ndarray
+    weights: np.ndarray
+    usage: np.ndarray
+
+
+class Table:
+    """`weights[row]` is padded to whole `Lanes`; `usage[row]` says how much evidence the row has had.
+
+    Row 0 stays zero and stands for every unknown key. Past `max_megabytes`, the least used quarter goes.
+    Only the writes from `stage` change a table.
+    """
+
+    def __init__(self, n_columns: int, max_megabytes: float, room: int = 0) -> None:
+        self.max_megabytes = max_megabytes
+        self.index = KeyIndex()
+        self.weights = aligned_zeros(room + 1, padded(n_columns))
+        self.usage = np.zeros(room + 1, np.float32)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def width(self) -> int:
+        return self.weights.shape[1]
+
+    def widened(self, n_columns: int) -> "Table":
+        """Return a table with at least so many columns: this one, if it has them."""
+        if n_columns <= self.width:
+            return self
+        table = self._with_room(0, padded(n_columns))
+        table.index = KeyIndex(table.index.keys)  # this table's must not grow with the new one's
+        return table
+
+    def sums(self, layers: Sequence[Keys], n_columns: int) -> np.ndarray:
+        """Return the sum of each token's rows, with -inf past the first `n_columns`."""
+        sums = aligned_empty(len(layers[0].neighbours), self.width)
+        before = np.zeros((1, self.width), np.float32)
+        before[:, n_columns:] = -np.inf
+        for of_types, bounds, neighbours, of_tokens in layers:
+            by_type = aligned_empty(len(of_types), len(bounds) - 1, self.width)
+            type_rows = self.index.find(of_types.reshape(-1))
+            token_rows = self.index.find(of_tokens.reshape(-1))
+            _sum_keys(self.weights, type_rows, token_rows, bounds, neighbours, by_type, before, sums)
+            before = sums
+        return sums
+
+    def fetch(self, keys: np.ndarray) -> Rows:
+        """Copy the rows of distinct keys. Those that the table lacks start at zero."""
+        rows = np.concatenate([[0], self.index.find(keys)])
+        known = np.flatnonzero(rows)
+        weights = aligned_zeros(len(rows), self.width)
+        _copy_rows(self.weights, rows[known], weights, known)
+        return Rows(keys, weights, self.usage.take(rows))
+
+    def stage(self, rows: Rows) -> list[Write]:
+        """Return the writes that put fetched rows back, but for those whose usage is 0."""
+        if rows.weights.shape != (len(rows.keys) + 1, self.width) or len(rows.usage) != len(rows.weights):
+            raise ValueError("these are not the rows that were fetched")
+        used = np.flatnonzero(rows.usage[1:]) + 1
+        max_rows = self._max_rows(self.width)
+        if len(used) > max_rows:
+            most_used = np.argsort(-rows.usage[used], kind="stable")[:max_rows]
+            used = np.sort(used[most_used])
+        keys = rows.keys[used - 1]
+        fits = len(self) + len(used) < len(self.weights)
+        target = self if fits else self._with_room(len(used), self.width)
+        is_known = target.index.find(keys) > 0
+        before = target.fetch(keys[is_known])
+        overwrite = Write(partial(target._put, rows, used), partial(target._put, before, np.arange(is_known.sum()) + 1))
+        return [assign(self, **vars(target)), target.index.stage(keys), overwrite]
+
+    def updated(self, rows: Rows) -> "Table":
+        """Return a separate table that has these rows put back."""
+        table = copy.deepcopy(self)
+        commit(table.stage(rows))
+        return table
+
+    def state(self, *, for_tagging: bool = False) -> State:
+        """Most weights are zero, so the others are listed, with a bit for each cell to say which they are."""
+        rows = slice(1, len(self) + 1)
+        present = self.weights[rows] != 0
+        weights = self.weights[rows].take(np.flatnonzero(present))
+        state = {"keys": self.index.keys, "present": np.packbits(present, axis=1), "weights": weights}
+        if not for_tagging:
+            state["usage"] = self.usage[rows]
+        return state
+
+    @classmethod
+    def from_state(cls, state: State, n_columns: int, max_megabytes: float) -> Self:
+        index = KeyIndex(array_in(state, "keys", np.uint64, None))
+        present = array_in(state, "present", np.uint8, len(index), padded(n_columns) // 8)
+        cells = np.flatnonzero(np.unpackbits(present).view(bool))
+        table = cls(n_columns, max_megabytes, room=len(index))
+        table.index = index
+        table.weights[1:].reshape(-1)[cells] = array_in(state, "weights", np.float32, len(cells))
+        if "usage" in state:
+            table.usage[1:] = array_in(state, "usage", np.float32, len(index))
+        return table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(), self.width, self.max_megabytes)
+
+    def _max_rows(self, width: int) -> int:
+        row_bytes = 4 * width + 52  # usage, and the index at its emptiest
+        return min(max(int(self.max_megabytes * 2**20) // row_bytes, 4), MAX_KEYS)
+
+    def _with_room(self, n_more: int, width: int) -> "Table":
+        """Return a copy with room for more rows. Doubling the room keeps the cost for each row constant."""
+        max_rows = self._max_rows(width)
+        table = Table(width, self.max_megabytes, room=min(2 * (len(self) + n_more), max_rows))
+        kept = np.arange(1, len(self) + 1)
+        table.index = self.index
+        if len(self) + n_more > max_rows:
+            n_kept = min(max_rows - n_more, 3 * max_rows // 4)
+            kept = np.sort(np.argpartition(-self.usage[kept], n_kept)[:n_kept]) + 1
+            table.index = KeyIndex(self.index.keys[kept - 1], room=max_rows)
+        _copy_rows(self.weights, kept, table.weights, np.arange(1, len(kept) + 1))
+        table.usage[1 : len(kept) + 1] = self.usage[kept]
+        return table
+
+    def _put(self, rows: Rows, chosen: np.ndarray) -> None:
+        places = self.index.find(rows.keys[chosen - 1]).astype(np.int64)
+        _copy_rows(rows.weights, chosen, self.weights, places)
+        self.usage[places] = rows.usage[chosen]

@@ -1,0 +1,1 @@
+"""Tagging and learning over HTTP, and the backend for Label Studio."""

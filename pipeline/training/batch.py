@@ -1,0 +1,90 @@
+"""The labelled sentences of one update: as they are given, and as a learner gets them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+
+from pipeline.corpus.schemes import types_of
+from pipeline.corpus.sentence import Sentences, checked_sentences, is_list
+from pipeline.errors import StreamtagError, require
+from pipeline.features import Words
+from pipeline.model import Gold, Labelling, Tagset
+
+Labeller = Literal["person", "model"]
+
+
+@dataclass(frozen=True)
+class TrainingBatch:
+    """Sentences and their labels, of which None is unknown."""
+
+    sentences: Sentences
+    labels: Sequence[Labelling]
+    documents: Sequence[str | None] | None = None  # the name of each sentence's document
+    marks: Collection[str] | None = None  # the only types of span that the labels mark
+    labelled_by: Labeller = "person"
+
+    def checked(self, n_columns: int) -> "TrainingBatch":
+        """Refuse what does not fit together, and leave out the sentences that have no known label."""
+        sentences = checked_sentences(self.sentences, n_columns)
+        labels = list(self.labels)
+        require(
+            len(sentences) == len(labels), f"there are {len(sentences)} sentences but {len(labels)} lists of labels"
+        )
+        if not set(map(type, labels)) <= {list, tuple} or [*map(len, labels)] != [*map(len, sentences)]:
+            labels = [_as_labels(i, len(sentences[i]), given) for i, given in enumerate(labels)]
+        if self.documents is not None:
+            is_named = all(isinstance(name, str | None) for name in self.documents)
+            require(is_named and len(self.documents) == len(sentences), "name the document of each sentence")
+        require(self.labelled_by in ("person", "model"), "labelled_by must be person or model")
+        marks = None if self.marks is None else _as_marks(self.marks, labels)
+        batch = replace(self, sentences=sentences, labels=labels, marks=marks)
+        return batch.select(i for i, tags in enumerate(labels) if _has_known_label(tags))
+
+    def select(self, places: Iterable[int]) -> "TrainingBatch":
+        places = list(places)
+        return replace(
+            self,
+            sentences=[self.sentences[i] for i in places],
+            labels=[self.labels[i] for i in places],
+            documents=None if self.documents is None else [self.documents[i] for i in places],
+        )
+
+
+@dataclass(frozen=True)
+class EncodedBatch:
+    """The new sentences and then some remembered ones, with labels as states of `tagset`."""
+
+    tagset: Tagset
+    words: Words
+    gold: Gold
+    n_new: int
+    n_rehearsed: int  # in each epoch
+    rng: np.random.Generator
+    dev: TrainingBatch | None
+
+    def epoch(self) -> np.ndarray:
+        """Return the sentences of one epoch, shuffled: all the new ones, and a fresh choice of the remembered."""
+        remembered = self.n_new + self.rng.permutation(len(self.words.sentences) - self.n_new)
+        return self.rng.permutation(np.concatenate([np.arange(self.n_new), remembered[: self.n_rehearsed]]))
+
+
+def _has_known_label(tags: Labelling) -> bool:
+    return bool(tags) and (tags[0] is not None or tags.count(None) < len(tags))
+
+
+def _as_labels(place: int, n_tokens: int, given: Labelling | None) -> Labelling:
+    if given is None:
+        return []
+    if not is_list(given) or len(given) != n_tokens:
+        raise StreamtagError(f"sentence {place + 1} has {n_tokens} tokens, so it needs a list of as many labels")
+    return list(given)
+
+
+def _as_marks(marks: Collection[str], labels: Sequence[Labelling]) -> tuple[str, ...]:
+    require(not isinstance(marks, str), "marks must be a list of types, such as ['PER', 'LOC']")
+    others = set(types_of(set(chain.from_iterable(labels)))) - set(marks)
+    require(not others, f"it has labels of {', '.join(sorted(others))}, which it is said not to mark")
+    return tuple(sorted(marks))

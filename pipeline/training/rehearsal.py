@@ -1,0 +1,127 @@
+"""A bounded memory of past sentences, to learn again beside new ones."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.corpus.sentence import Tokens, columns_of
+from pipeline.training.batch import Labeller, TrainingBatch
+from pipeline.transaction import Write, assign
+
+KEPT_PER_LABEL = 24
+
+
+class Example(NamedTuple):
+    key: int  # see Words.sentence_keys
+    tokens: tuple[str, ...]
+    labels: tuple[str | None, ...]
+    columns: tuple[tuple[str, ...], ...]
+    priority: float  # random; the lowest stay longest
+    document: str | None = None
+    marks: tuple[str, ...] | None = None
+    labelled_by: Labeller = "person"
+
+    @property
+    def sentence(self) -> Sequence[str]:
+        return Tokens(self.tokens, self.columns) if self.columns else self.tokens
+
+
+def examples_of(batch: TrainingBatch, keys: list[int], n_columns: int, rng: np.random.Generator) -> list[Example]:
+    priorities = rng.random(len(keys)).tolist()
+    documents = batch.documents or [None] * len(keys)
+    marks = None if batch.marks is None else tuple(batch.marks)
+    examples = []
+    for i, (key, tokens, labels) in enumerate(zip(keys, batch.sentences, batch.labels, strict=True)):
+        columns = tuple(map(tuple, columns_of(tokens)[:n_columns])) if n_columns else ()
+        origin = documents[i], marks, batch.labelled_by
+        examples.append(Example(key, tuple(tokens), tuple(labels), columns, priorities[i], *origin))
+    return examples
+
+
+class Rehearsal:
+    """At most `capacity` tokens of distinct sentences; a sentence labelled again replaces its old self.
+
+    When the memory overflows, the lowest priorities stay, so that it is a fair sample of the whole stream,
+    along with a few sentences for each label, however rare. A quarter of the room is freed at a time,
+    which keeps the cost per sentence constant and the latest ones at hand.
+    """
+
+    def __init__(self, capacity: int, examples: Iterable[Example] = ()) -> None:
+        self.capacity = capacity
+        self.examples: list[Example] = []
+        self._places: dict[int, int] = {}
+        self._put(examples)
+        self.n_tokens = _n_tokens(self.examples)
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def without(self, keys: Collection[int]) -> "Rehearsal":
+        return Rehearsal(self.capacity, (example for example in self.examples if example.key not in keys))
+
+    def sentences_for(self, n_tokens: float, apart_from: Collection[int]) -> int:
+        """Return how many sentences it takes, on average, to have that many tokens; at most all of them."""
+        left_out = self._find(apart_from)
+        share = n_tokens / max(self.n_tokens - _n_tokens(left_out), 1)
+        return math.ceil(min(share, 1) * (len(self) - len(left_out)))
+
+    def draw(self, n: int, apart_from: Collection[int], rng: np.random.Generator) -> list[Example]:
+        """Return n sentences at random, or all of them if there are no more than that."""
+        n_drawn = min(n + len(self._find(apart_from)), len(self))
+        drawn = (self.examples[i] for i in rng.choice(len(self), n_drawn, replace=False).tolist())
+        return [example for example in drawn if example.key not in apart_from][:n]
+
+    def stage(self, examples: Sequence[Example]) -> list[Write]:
+        """Return the writes that add these sentences."""
+        new = {example.key: example for example in examples}
+        replaced = self._find(new)
+        n_tokens = self.n_tokens + _n_tokens(new.values()) - _n_tokens(replaced)
+        if n_tokens > self.capacity:
+            everything = Rehearsal(self.capacity, [*self.examples, *examples]).examples
+            thinned = Rehearsal(self.capacity, _thinned(everything, room=3 * self.capacity // 4))
+            return [assign(self, **vars(thinned))]
+        size = len(self)
+
+        def undo() -> None:
+            del self.examples[size:]
+            self._places = {example.key: place for place, example in enumerate(self.examples)}
+            self._put(replaced)
+
+        return [Write(partial(self._put, examples), undo), assign(self, n_tokens=n_tokens)]
+
+    def _find(self, keys: Collection[int]) -> list[Example]:
+        return [self.examples[self._places[key]] for key in keys if key in self._places]
+
+    def _put(self, examples: Iterable[Example]) -> None:
+        for example in examples:
+            place = self._places.setdefault(example.key, len(self.examples))
+            self.examples[place : place + 1] = [example]
+
+
+def _n_tokens(examples: Iterable[Example]) -> int:
+    return sum(len(example.tokens) for example in examples)
+
+
+def _thinned(examples: list[Example], room: int) -> list[Example]:
+    """Take first a sentence for each label, then a second for each, and so on; then the rest by priority."""
+    counts: Counter[str | None] = Counter()
+    covered: set[str | None] = set()
+    ranked = []
+    for example in sorted(examples, key=lambda example: example.priority):
+        rank = KEPT_PER_LABEL
+        if not covered.issuperset(example.labels):
+            wanting = set(example.labels) - covered
+            rank = min(counts[label] for label in wanting)
+            counts.update(wanting)
+            covered.update(label for label in wanting if counts[label] == KEPT_PER_LABEL)
+        ranked.append((rank, example))
+    kept = []
+    for _, example in sorted(ranked, key=lambda entry: entry[0]):
+        if len(example.tokens) <= room:
+            room -= len(example.tokens)
+            kept.append(example)
+    return kept

@@ -1,0 +1,105 @@
+"""One update's training, which changes nothing: it returns the next model and the writes that complete it."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.corpus.sentence import Sentences
+from pipeline.features import Words
+from pipeline.model import Model, State, Tagset
+from pipeline.training.batch import EncodedBatch, TrainingBatch
+from pipeline.training.rehearsal import Rehearsal, examples_of
+from pipeline.transaction import Write, assign, commit
+
+MAX_PART_TOKENS = 500_000
+
+
+class Trained(NamedTuple):
+    """`model` may share tables with the model before it, so it is whole only once `writes` are committed."""
+
+    model: Any
+    writes: Sequence[Write] = ()
+    losses: Sequence[float] = ()  # per token, for each epoch
+    rates: Sequence[float] = ()  # likewise
+    n_rehearsed: int = 0
+
+
+class Learner(ABC):
+    """A way to train one kind of model. It holds settings, and nothing that it has learnt."""
+
+    marks_ends = False  # see States
+    rehearsal_pool = 0  # the epochs' worth of remembered sentences that an update draws; 0 if it needs none
+
+    @abstractmethod
+    def train(self, model: Any, batch: EncodedBatch) -> Trained:
+        """Go on from a model, or from None, without changing it. The batch's tagset may have more labels."""
+
+    @abstractmethod
+    def restore(self, tagset: Tagset, state: State) -> Model:
+        """Undo `Model.state`, checking every entry."""
+
+    def fill_cache(self, sentences: Sentences) -> bool:
+        """Work out ahead whatever is cached of these sentences. Return whether anything is."""
+        return False
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """A learner and the sentences that it rehearses: `replay` remembered tokens for each new one."""
+
+    learner: Learner
+    rehearsal: Rehearsal
+    replay: float
+    n_columns: int = 0
+    least_rehearsed: int = 0  # sentences
+    read: Callable[[Sentences], Any] = Words
+
+    def train(
+        self,
+        model: Model | None,
+        tagset: Tagset,
+        batch: TrainingBatch,
+        words: Words,
+        rng: np.random.Generator,
+        dev: TrainingBatch | None = None,
+    ) -> Trained:
+        """Learn a checked batch, whose sentences have been read as `words`."""
+        n_parts = min(math.ceil(len(words) / MAX_PART_TOKENS), len(batch.sentences))
+        if n_parts == 1 or not self.learner.rehearsal_pool:
+            return self._train_part(model, tagset, batch, words, rng, dev)
+        # Learning a very large batch as a stream bounds its memory. Each part is committed, so to a copy.
+        model = copy.deepcopy(model)
+        trainer = replace(self, rehearsal=self.rehearsal.without(set(words.sentence_keys().tolist())))
+        for i in range(n_parts):
+            part = batch.select(range(i, len(batch.sentences), n_parts))
+            trained = trainer._train_part(model, tagset, part, self.read(part.sentences), rng, dev)
+            commit(trained.writes)
+            model = trained.model
+        return trained._replace(writes=[assign(self.rehearsal, **vars(trainer.rehearsal))])
+
+    def _train_part(
+        self,
+        model: Model | None,
+        tagset: Tagset,
+        batch: TrainingBatch,
+        words: Words,
+        rng: np.random.Generator,
+        dev: TrainingBatch | None,
+    ) -> Trained:
+        keys = words.sentence_keys().tolist()
+        relabelled = set(keys)  # their old labels may be the very ones being corrected
+        n_rehearsed = max(self.rehearsal.sentences_for(self.replay * len(words), relabelled), self.least_rehearsed)
+        old = self.rehearsal.draw(self.learner.rehearsal_pool * n_rehearsed, relabelled, rng)
+        if old:
+            words = self.read([*batch.sentences, *(example.sentence for example in old)])
+        labels = [*batch.labels, *(example.labels for example in old)]
+        marks = [batch.marks] * len(keys) + [example.marks for example in old]
+        gold = tagset.encode(labels, words.starts, marks)
+        trained = self.learner.train(model, EncodedBatch(tagset, words, gold, len(keys), n_rehearsed, rng, dev))
+        remembering = self.rehearsal.stage(examples_of(batch, keys, self.n_columns, rng)) if self.replay else []
+        return trained._replace(writes=[*trained.writes, *remembering], n_rehearsed=n_rehearsed)

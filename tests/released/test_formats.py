@@ -1,0 +1,71 @@
+"""What each release stored, kept as it was written: models with what they made of one sentence, and all the rest."""
+
+import json
+import pickle
+import shutil
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from pipeline import load, read_corpus
+from pipeline.labelling.store import Annotation, Store
+from pipeline.model.file import FORMAT_VERSION
+
+RELEASED = Path(__file__).parent
+SENTENCE = ["Port", "Quibco", "hired", "34", "ශ්\u200dරී", "ලංකාවේ"]
+
+
+def test_every_format_version_has_its_models():
+    assert {folder.name for folder in RELEASED.glob("v*")} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/*.model")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_stored_model_tags_as_it_did_and_goes_on_learning(path, tmp_path):
+    load(path).save(tmp_path / "again")
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    for tagger in load(path), load(tmp_path / "again"):
+        (prediction,) = tagger.predict_with_confidence([SENTENCE])
+        assert prediction.labels == expected["labels"]
+        assert prediction.confidences == pytest.approx(expected["confidences"], abs=1e-3)
+        assert (tagger.sentences_seen, tagger.has_learnt([["visit", "Zorvia"]])) == (12, [True])
+    if tagger.online:
+        tagger.learn_one(["take", "flurbex"], ["O", "B-DRUG"])
+        assert (tagger.n_updates, tagger.predict_one(["visit", "Zorvia"])[0]) == (2, "O")
+        assert "B-DRUG" in tagger.labels
+        remembered = len(tagger.trainer.rehearsal)
+        tagger.forget([["visit", "Zorvia"]])
+        assert remembered - len(tagger.trainer.rehearsal) == ("replay" in tagger.options)
+
+
+def test_a_store_is_read_as_it_is_and_brought_up_to_date_for_writing(tmp_path):
+    path = shutil.copy(RELEASED / "v1" / "ner.annotations", tmp_path)
+    labels = [["B-ORG", "O"], ["B-LOC", "O"], ["O", "B-DRUG"]]
+    assert read_corpus(path).labels == labels
+    assert Path(path).read_bytes() == (RELEASED / "v1" / "ner.annotations").read_bytes()
+    store = Store(path, create=True)
+    assert (read_corpus(path).labels, store.annotations_of(["7"])) == (labels, ["a"])
+    store.put([Annotation("b")])  # the same sentence as a, but decomposed, so a takes its place
+    [entry] = store.entries(after=3, limit=9)
+    assert (entry.tokens[0], entry.labels) == (unicodedata.normalize("NFC", "කොළඹ"), labels[0])
+
+
+def test_an_interrupted_experiment_goes_on_from_its_checkpoint(streamtag, tmp_path):
+    run = shutil.copytree(RELEASED / "v1" / "run", tmp_path / "run")
+    steps = run / "results" / "steps"
+    before = {path: path.read_bytes() for path in steps.glob("*.json")}
+    assert streamtag("run", run / "experiment.yaml", "--out", run / "results").code == 0
+    assert {path: path.read_bytes() for path in before} == before
+    assert json.loads((steps / "small-online-seed0-2.json").read_text())["update"]["update"] == 2
+    assert "small" in (run / "results" / "report.md").read_text()
+
+
+def test_a_pickled_estimator_predicts_as_it_did_and_goes_on_learning():
+    crf = pickle.loads((RELEASED / "v1" / "estimator.pickle").read_bytes())
+    old, new = (
+        [{"word": word, "length": len(word)} for word in text.split()] for text in ("visit Zorvia", "take flurbex")
+    )
+    assert crf.predict_marginals_single(old)[1]["B-LOC"] == pytest.approx(0.471466, abs=1e-5)
+    assert crf.state_features_["word:Zorvia", "B-LOC"] > 0
+    crf.partial_fit([new] * 4, [["O", "B-DRUG"]] * 4)
+    assert crf.predict([old, new]).tolist() == [["O", "B-LOC"], ["O", "B-DRUG"]]
