@@ -55,6 +55,7 @@ class Sentence:
     text: str | None = None
     offsets: list[tuple[int, int]] | None = None
     start: int = 0
+    document: str | None = None  # its name within `source`, if the file marks documents
 
     def line_of(self, i: int) -> int:
         return self.line if self.lines is None else self.lines[i]

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 import numpy as np
 
-from pipeline.compiled import kernel, routine
+from pipeline.compiled import inline, kernel
 from pipeline.errors import StreamtagError, require
 from pipeline.features import characters
 from pipeline.features.characters import COMBINING, FORM, LOWER, N_PARTS, PARTS, SHAPE, SILENT
@@ -43,7 +43,7 @@ def _hash_tokens(codes: np.ndarray, hashes: np.ndarray, ends: np.ndarray) -> int
     return count
 
 
-@routine
+@inline
 def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> int:
     """Write a word's canonical decomposition (NFD) and return its length."""
     length = 0
@@ -59,18 +59,20 @@ def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> in
     return length
 
 
-@routine
+@inline
 def _hash_attributes(letters: np.ndarray, length: int, traits: np.ndarray, hashes: np.ndarray) -> None:
     """Hash a decomposed word, overwriting its letters with those of its form."""
     spelling = word = form = shape = _SEED
     last_class, n = SILENT, 0
     for i in range(length):
-        own = traits[letters[i]]
-        spelling, word = extend(spelling, letters[i]), extend(word, own[LOWER])
-        if own[SHAPE] != SILENT and own[SHAPE] != last_class:
-            last_class, shape = own[SHAPE], extend(shape, own[SHAPE])
-        if own[FORM] != SILENT:
-            letters[n], form = own[FORM], extend(form, own[FORM])
+        letter = letters[i]
+        spelling, word = extend(spelling, letter), extend(word, traits[letter, LOWER])
+        if traits[letter, SHAPE] != SILENT and traits[letter, SHAPE] != last_class:
+            last_class = traits[letter, SHAPE]
+            shape = extend(shape, last_class)
+        if traits[letter, FORM] != SILENT:
+            letters[n] = traits[letter, FORM]
+            form = extend(form, letters[n])
             n += 1
     hashes[_SPELLING], hashes[_WORD], hashes[_FORM], hashes[_SHAPE] = spelling, word, form, shape
     prefix, suffix = _SEED, _SEED

@@ -110,6 +110,24 @@ class Rows(NamedTuple):
     usage: np.ndarray
 
 
+@kernel
+def _swap_rows(
+    weights: np.ndarray, usage: np.ndarray, places: np.ndarray, rows: Rows, chosen: np.ndarray, is_swapped: np.ndarray
+) -> None:
+    """Exchange a table's rows at `places` with the `chosen` ones. No interruption can part that from its note."""
+    width = weights.shape[1]
+    for i in range(len(places)):
+        coming = min(i + AHEAD // 4, len(places) - 1)
+        for c in range(0, width, LANES):
+            prefetch(weights, places[coming] * width + c)
+            prefetch(rows.weights, chosen[coming] * width + c)
+            old = load(weights, (places[i], c))
+            store(weights, (places[i], c), load(rows.weights, (chosen[i], c)))
+            store(rows.weights, (chosen[i], c), old)
+        usage[places[i]], rows.usage[chosen[i]] = rows.usage[chosen[i]], usage[places[i]]
+    is_swapped[0] = not is_swapped[0]
+
+
 class Table:
     """`weights[row]` is padded to whole `Lanes`; `usage[row]` says how much evidence the row has had.
 
@@ -160,7 +178,10 @@ class Table:
         return Rows(keys, weights, self.usage.take(rows))
 
     def stage(self, rows: Rows) -> list[Write]:
-        """Return the writes that put fetched rows back, but for those whose usage is 0."""
+        """Return the writes that put fetched rows back, but for those whose usage is 0.
+
+        They leave in `rows` what they replace, which is how they can be undone.
+        """
         if rows.weights.shape != (len(rows.keys) + 1, self.width) or len(rows.usage) != len(rows.weights):
             raise ValueError("these are not the rows that were fetched")
         used = np.flatnonzero(rows.usage[1:]) + 1
@@ -171,15 +192,23 @@ class Table:
         keys = rows.keys[used - 1]
         fits = len(self) + len(used) < len(self.weights)
         target = self if fits else self._with_room(len(used), self.width)
-        is_known = target.index.find(keys) > 0
-        before = target.fetch(keys[is_known])
-        overwrite = Write(partial(target._put, rows, used), partial(target._put, before, np.arange(is_known.sum()) + 1))
-        return [assign(self, **vars(target)), target.index.stage(keys), overwrite]
+        is_swapped = np.zeros(1, bool)
+
+        def swap(wanted: bool) -> None:
+            if is_swapped[0] != wanted:
+                places = target.index.find(keys)
+                _swap_rows(target.weights, target.usage, places, rows, used, is_swapped)
+
+        return [
+            assign(self, **vars(target)),
+            target.index.stage(keys),
+            Write(partial(swap, True), partial(swap, False)),
+        ]
 
     def updated(self, rows: Rows) -> "Table":
         """Return a separate table that has these rows put back."""
         table = copy.deepcopy(self)
-        commit(table.stage(rows))
+        commit(table.stage(copy.deepcopy(rows)))
         return table
 
     def state(self, *, for_tagging: bool = False) -> State:
@@ -224,8 +253,3 @@ class Table:
         _copy_rows(self.weights, kept, table.weights, np.arange(1, len(kept) + 1))
         table.usage[1 : len(kept) + 1] = self.usage[kept]
         return table
-
-    def _put(self, rows: Rows, chosen: np.ndarray) -> None:
-        places = self.index.find(rows.keys[chosen - 1]).astype(np.int64)
-        _copy_rows(rows.weights, chosen, self.weights, places)
-        self.usage[places] = rows.usage[chosen]

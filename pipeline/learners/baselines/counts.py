@@ -51,7 +51,8 @@ class Counts(NamedTuple):
         places = distinct.add(keys)
         rows = self.table.fetch(distinct.keys)
         np.add.at(rows.weights.ravel(), places * np.int64(self.table.width) + labels, amounts.astype(np.float32))
-        return self.table.stage(rows._replace(usage=rows.usage + np.bincount(places, amounts, len(rows.usage))))
+        rows.usage[:] += np.bincount(places, amounts, len(rows.usage))
+        return self.table.stage(rows)
 
 
 def tally(batch: EncodedBatch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

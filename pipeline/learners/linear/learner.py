@@ -31,7 +31,7 @@ class LinearLearner(Learner):
         words, n_states = batch.words, len(batch.tagset.states)
         featuriser = model.featuriser if model else self.featuriser
         table = model.table.widened(n_states) if model else Table(n_states, self.max_megabytes)
-        index = KeyIndex(room=6 * len(words))
+        index = KeyIndex(room=min(16 * len(words), 6 * len(words) + 2**15))  # a small batch repeats fewer features
         features = featuriser.features(words, index)
         word_rows = None
         if self.chain.word_transitions:

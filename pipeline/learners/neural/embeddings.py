@@ -1,5 +1,6 @@
 """Embeddings that are learnt from nothing: of words and their parts, and of characters."""
 
+import copy
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -93,7 +94,7 @@ class Hashed(Embedding):
         _descend(prepared.rows.weights, prepared.rows.usage, places, factors, sums.grad.numpy(), rate_share * self.rate)
 
     def stage(self, prepared: _Training) -> list[Write]:
-        return self.table.stage(prepared.rows)
+        return self.table.stage(copy.deepcopy(prepared.rows))  # training may go on with its own
 
     def state(self, *, for_tagging: bool) -> State:
         return self.table.state(for_tagging=for_tagging) | {"templates": self.templates}
