@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 import numpy as np
 
-from pipeline.compiled import inline, kernel
+from pipeline.compiled import borrowed, kernel, routine
 from pipeline.errors import StreamtagError, require
 from pipeline.features import characters
 from pipeline.features.characters import COMBINING, FORM, LOWER, N_PARTS, PARTS, SHAPE, SILENT
@@ -43,7 +43,7 @@ def _hash_tokens(codes: np.ndarray, hashes: np.ndarray, ends: np.ndarray) -> int
     return count
 
 
-@inline
+@routine
 def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> int:
     """Write a word's canonical decomposition (NFD) and return its length."""
     length = 0
@@ -59,7 +59,7 @@ def _decompose(codes: np.ndarray, traits: np.ndarray, letters: np.ndarray) -> in
     return length
 
 
-@inline
+@routine
 def _hash_attributes(letters: np.ndarray, length: int, traits: np.ndarray, hashes: np.ndarray) -> None:
     """Hash a decomposed word, overwriting its letters with those of its form."""
     spelling = word = form = shape = _SEED
@@ -102,6 +102,7 @@ def _describe(
 
     Types are numbered in order of appearance, and a call carries on from the first that has none yet.
     """
+    codes, traits, letters, attributes = borrowed((codes, traits, letters, attributes))
     wanted = 1
     while wanted < len(attributes) and attributes[wanted, _SPELLING]:
         wanted += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.compiled import kernel
+from pipeline.compiled import borrowed, kernel
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, steps_of, viterbi
 
 
@@ -15,6 +15,7 @@ def decode(
     paths: np.ndarray,
     scores: np.ndarray,
 ) -> None:
+    emissions, transitions, best, paths = borrowed((emissions, transitions, best, paths))
     for i in range(len(scores)):
         start, stop = starts[i], starts[i + 1]
         scores[i] = viterbi(

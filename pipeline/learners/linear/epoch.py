@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import inline, kernel, routine
+from pipeline.compiled import borrowed, inline, kernel, routine
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, spread, store
 from pipeline.compiled.prefetch import prefetch
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
@@ -67,6 +67,7 @@ def run_epoch(
     losses: np.ndarray,
 ) -> None:
     """Take one AdaGrad step for each sentence in `order`, noting its loss beforehand."""
+    problem, parameters, buffers = borrowed((problem, parameters, buffers))
     for k in range(len(order)):
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
         _score_tokens(problem, start, stop, parameters.weights, buffers.emissions)

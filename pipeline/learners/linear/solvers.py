@@ -94,7 +94,7 @@ class LBFGS:
         features, scales = _scaled(problem.features, len(weights))
         problem, scales = problem._replace(features=features), scales[free // weights.shape[1]]
         origin = before * scales
-        weights.put(free, origin)
+        weights.ravel()[free] = origin
         AdaGrad(WARM_EPOCHS, WARM_RATE).descend(problem, rows, batch, least_weight=0)
         change = weights.take(free) - origin
         weights[:] = 0
@@ -107,11 +107,11 @@ class LBFGS:
         losses = []
         for iterate in iterates(loss, change, l1, l2, curvature, self.search):
             change = iterate.x
-            weights.put(free, before + change / scales)
+            weights.ravel()[free] = before + change / scales
             losses.append(iterate.value / n_tokens)
             if self.on_iteration:
                 self.on_iteration(iterate, rows)
-        weights.put(free, before + change / scales)
+        weights.ravel()[free] = before + change / scales
 
         usage = old_usage + (rows.usage - old_usage) * batch.n_new / len(sentences)  # a rehearsal is no new evidence
         has_or_had_weight = weights.any(axis=1) | (old_usage > 0)
@@ -164,8 +164,8 @@ def _likelihood(
     losses = np.zeros(len(problem.starts) - 1)
 
     def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
-        weights.put(free, origin + change)
-        parameters.sums.put(free, 0)
+        weights.ravel()[free] = origin + change
+        parameters.sums.ravel()[free] = 0
         run_epoch(sentences, problem, parameters, settings, buffers, losses)
         return float(losses.sum()), parameters.sums.take(free)
 

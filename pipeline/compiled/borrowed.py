@@ -1,0 +1,25 @@
+"""Sparing a kernel's inner loops the counting of references, which numba does for every slice and call."""
+
+from typing import Any
+
+from numba import types
+
+from pipeline.compiled.decorators import intrinsic
+
+
+@intrinsic
+def borrowed(_: Any, arrays: Any) -> Any:
+    """Return the same arrays, or tuples of them, with no owner to count. The kernel's caller keeps them alive."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def disowned(type: Any, value: Any) -> Any:
+            if isinstance(type, types.Array):
+                field = context.data_model_manager[type].get_field_position("meminfo")
+                return builder.insert_value(value, value.type.elements[field](None), field)
+            for i, member in enumerate(type) if isinstance(type, types.BaseTuple) else ():
+                value = builder.insert_value(value, disowned(member, builder.extract_value(value, i)), i)
+            return value
+
+        return disowned(arrays, arguments[0])
+
+    return arrays(arrays), generate
