@@ -143,7 +143,8 @@ def _show(forecasts: "dict[tuple[str, str], Forecast]") -> None:
 
 
 def _show_tables(forecast: "Forecast") -> None:
-    from pipeline.forecast.words import about, in_points
+    from pipeline.forecast.words import about
+    from pipeline.scoring.wording import points
 
     if types := forecast.types:
         more = f" (the first {TYPES_SHOWN} of {len(types)}; --json has all)" * (len(types) > TYPES_SHOWN)
@@ -151,17 +152,14 @@ def _show_tables(forecast: "Forecast") -> None:
             (
                 kind.name,
                 f"{kind.support:,}" if kind.support else "",
-                in_points(kind.score),
-                "+" + about(kind.doubling_gain, in_points) if kind.rising else "no clear rise",
+                points(kind.score),
+                "+" + about(kind.doubling_gain, points) if kind.rising else "no clear rise",
             )
             for kind in types[:TYPES_SHOWN]
         ]
         show_table(f"By type, furthest behind first{more}", ("type", "tested", "F1", "next doubling"), rows)
     if checks := forecast.checks:
-        rows = [
-            (f"{c.sentences:,}", in_points(c.measured), about(c.predicted, in_points), in_points(c.log_fit))
-            for c in checks
-        ]
+        rows = [(f"{c.sentences:,}", points(c.measured), about(c.predicted, points), points(c.log_fit)) for c in checks]
         title = f"Your last points, predicted from those up to {checks[0].known:,} sentences"
         show_table(title, ("sentences", "measured", "forecast", "log fit"), rows, left=0)
 
@@ -171,5 +169,5 @@ def _draw(forecast: "Forecast", path: Path) -> None:
     from pipeline.report.style import drawing
 
     with drawing([path]) as figure:
-        draw_forecast(figure.subplots(), forecast)
+        draw_forecast(forecast, figure)
     say(f"Wrote {path}")

@@ -34,7 +34,7 @@ def run(
     from pipeline.experiment.data import load_experiment
     from pipeline.experiment.driver import Driver
     from pipeline.experiment.findings import Findings
-    from pipeline.experiment.folder import claim, default_folder, describe
+    from pipeline.experiment.folder import default_folder, describe, locked_results
     from pipeline.experiment.results import Results, file_name
     from pipeline.experiment.workers import hire
     from pipeline.report.page import write_report
@@ -52,7 +52,7 @@ def run(
     folder = out or default_folder(config)
     if not out and folder.name != file_name(settings.name):
         say(f"{folder.with_name(file_name(settings.name))} holds other results, so these go to {folder}.")
-    with hire(min(jobs, len(config["plan"])), scheduler) as workers, claim(folder, config) as results:
+    with hire(min(jobs, len(config["plan"])), scheduler) as workers, locked_results(folder, config) as results:
         say(" ".join([overview(results), *data_notes(results.data)]))
         _run_steps(Driver(settings, dataset, results), workers)
         say("Writing the report.")
@@ -63,7 +63,7 @@ def run(
 def _run_steps(driver: "Driver", workers: "Workers") -> None:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-    from pipeline.report.wording import points, seconds
+    from pipeline.scoring.wording import points, seconds
 
     results = driver.results
     if results.records:

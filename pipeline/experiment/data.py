@@ -10,10 +10,12 @@ from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any
 
+import pooch
+
 from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.catalogue import CATALOGUE, fetch_corpus
 from pipeline.corpus.reader import read_corpora
-from pipeline.corpus.sentence import identity
+from pipeline.corpus.sentence import columns_of, identity
 from pipeline.corpus.source import list_files
 from pipeline.corpus.splits import Splits, distinct, split_corpus
 from pipeline.errors import StreamtagError, error_at, require
@@ -63,7 +65,7 @@ def load_experiment(path: Path) -> tuple[Experiment, Dataset]:
         raise document.error(["stream" if isinstance(error, _StreamError) else "data"], str(error)) from None
     for learner in experiment.learners:
         for sentence in chain(dataset.train, dataset.dev, dataset.test):
-            if len(getattr(sentence.tokens, "columns", ())) < learner.options.get("columns", 0):
+            if len(columns_of(sentence.tokens)) < learner.options.get("columns", 0):
                 raise sentence.error(0, f"there are too few extra columns for {learner.name}")
     return experiment, dataset
 
@@ -186,8 +188,7 @@ def _held_out(pool: Sequence[Sentence], splits: Splits, sizes: list[int], files:
 def _describe(sentences: list[Sentence]) -> dict[str, Any]:
     digest = hashlib.sha256()
     for sentence in sentences:
-        columns = getattr(sentence.tokens, "columns", ())
-        digest.update(json.dumps([sentence.tokens, sentence.labels, columns]).encode())
+        digest.update(json.dumps([sentence.tokens, sentence.labels, columns_of(sentence.tokens)]).encode())
     tokens = sum(len(sentence.tokens) for sentence in sentences)
     return {"sentences": len(sentences), "tokens": tokens, "sha256": digest.hexdigest()}
 
@@ -206,9 +207,5 @@ def _provenance(data: Data, stream: Stream) -> dict[str, Any]:
 
 def file_checksums(paths: Iterable[Path]) -> dict[str, str]:
     """Return the SHA-256 of each file, and of the files in each folder."""
-    checksums = {}
-    for path in map(Path, list_files(list(paths))):
-        if path.is_file():
-            with path.open("rb") as stream:
-                checksums[str(path)] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return checksums
+    files = map(Path, list_files(list(paths)))
+    return {str(path): pooch.file_hash(str(path)) for path in files if path.is_file()}

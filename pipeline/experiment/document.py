@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from pipeline.errors import StreamtagError, error_at
+from pipeline.learners.options import hint
 
 Place = Sequence[str | int]
 
@@ -95,14 +95,8 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> str:
     >>> unknown("key", "Seed", ["seeds", "stream"])
     "unknown key 'Seed'; did you mean 'seeds'?"
     """
-    choices = list(choices)
-    if ":" in name:
-        hint = "a colon needs a space after it"
-    elif close := get_close_matches(name.lower(), choices, n=1):
-        hint = f"did you mean {close[0]!r}?"
-    else:
-        hint = f"choose from {', '.join(choices)}"
-    return f"unknown {what} {name!r}; {hint}"
+    advice = "a colon needs a space after it" if ":" in name else hint(name.lower(), list(choices))
+    return f"unknown {what} {name!r}; {advice}"
 
 
 def complaint(error: ValidationError) -> str:

@@ -1,6 +1,5 @@
 """What finished results show: runs averaged over their seeds, and the comparisons between them."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -63,12 +62,9 @@ class Run:
         return paired_bootstrap(first, second)
 
     @property
-    def label_pairs(self) -> Counter[tuple[str, str]]:
-        """Test tokens by gold and predicted label at the last step, over all seeds."""
-        pairs = Counter[tuple[str, str]]()
-        for steps in self.records:
-            pairs.update({(gold, predicted): count for gold, predicted, count in steps[-1]["pairs"]})
-        return pairs
+    def label_pairs(self) -> list[tuple[str, str, int]]:
+        """Gold label, predicted label and the count of test tokens at the last step, for each seed in turn."""
+        return [pair for steps in self.records for pair in steps[-1]["pairs"]]
 
     @cached_property
     def retention(self) -> np.ndarray:
@@ -93,10 +89,11 @@ class Run:
     def tokens_to_reach(self, goal: float) -> float | None:
         """Return the tokens labelled when the mean score first meets `goal`, interpolating between steps."""
         tokens, scores = self.mean("tokens_seen"), self.mean("score")
-        for i in np.flatnonzero(scores >= goal)[:1]:
-            around = slice(max(i - 1, 0), i + 1)
-            return float(np.interp(goal, scores[around], tokens[around]))
-        return None
+        if scores.max() < goal:
+            return None
+        first = int(np.argmax(scores >= goal))
+        around = slice(max(first - 1, 0), first + 1)
+        return float(np.interp(goal, scores[around], tokens[around]))
 
 
 class Contest(NamedTuple):

@@ -58,7 +58,7 @@ def default_folder(config: dict[str, Any]) -> Path:
 
 
 @contextmanager
-def claim(folder: Path, config: dict[str, Any]) -> Iterator[Results]:
+def locked_results(folder: Path, config: dict[str, Any]) -> Iterator[Results]:
     """Hold `folder` for this run alone, and yield the results that it already has."""
     _require_free(folder, config)
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,10 +1,8 @@
 """A results folder: the settings that made it, one record for each finished step, and tables of those."""
 
-import csv
 import json
-from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -38,22 +36,25 @@ class Results:
         write_json(self._record_path(step), record, indent=None)
         self.records[step] = record
         if step.number > 0:
-            with (self.folder / "steps.csv").open("a", encoding="utf-8", newline="") as stream:
-                self._write_rows(stream, [self._row(step)])
+            row = self._table([self._row(step)]).map(_cell)
+            row.to_csv(self.folder / "steps.csv", mode="a", header=False, index=False, lineterminator="\n")
 
     def table(self) -> pd.DataFrame:
         """Return the finished steps, in the order of the plan."""
-        return pd.DataFrame(self._step_rows(), columns=self.columns)
+        return self._table([row for row in self._rows() if row["step"]])
 
     def curve_table(self) -> pd.DataFrame:
         """Return the steps and the extra points, which the regimes share: both learn a first batch alike."""
-        return pd.DataFrame(self._curve_rows(), columns=self.columns)
+        runs = dict.fromkeys((step.learner, step.regime) for step in self.plan if step.number > 0)
+        steps = [row for row in self._rows() if row["step"]]
+        extras = [row for row in self._rows() if not row["step"]]
+        shared = [row | {"regime": regime} for name, regime in runs for row in extras if row["learner"] == name]
+        return self._table(steps + shared)
 
     def write_tables(self) -> None:
-        for name, rows in ("steps.csv", self._step_rows()), ("curve.csv", self._curve_rows()):
+        for name, table in ("steps.csv", self.table()), ("curve.csv", self.curve_table()):
             with replacing(self.folder / name) as stream:
-                csv.writer(stream, lineterminator="\n").writerow(self.columns)
-                self._write_rows(stream, rows)
+                table.map(_cell).to_csv(stream, index=False, lineterminator="\n")
 
     def checkpoint_path(self, step: Step) -> Path:
         return self.folder / "steps" / f"{_run_name(step)}-{step.number}.safetensors"
@@ -67,18 +68,11 @@ class Results:
     def _row(self, step: Step) -> Record:
         return self.records[step] | step._asdict() | {"step": max(step.number, 0), "metric": self.data["metric"]}
 
-    def _step_rows(self) -> list[Record]:
-        return [self._row(step) for step in self.plan if step in self.records and step.number > 0]
+    def _rows(self) -> list[Record]:
+        return [self._row(step) for step in self.plan if step in self.records]
 
-    def _curve_rows(self) -> list[Record]:
-        runs = dict.fromkeys((step.learner, step.regime) for step in self.plan if step.number > 0)
-        extras = [self._row(step) for step in self.plan if step in self.records and step.number < 0]
-        shared = [row | {"regime": regime} for name, regime in runs for row in extras if row["learner"] == name]
-        return [*self._step_rows(), *shared]
-
-    def _write_rows(self, stream: IO[str], rows: Iterable[Record]) -> None:
-        cells = ([_cell(row.get(column)) for column in self.columns] for row in rows)
-        csv.writer(stream, lineterminator="\n").writerows(cells)
+    def _table(self, rows: list[Record]) -> pd.DataFrame:
+        return pd.DataFrame(rows, columns=self.columns)
 
 
 def _cell(value: Any) -> Any:

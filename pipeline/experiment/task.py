@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -108,16 +108,11 @@ def _headline(by_sentence: np.ndarray) -> float | None:
 @contextmanager
 def _threads(count: int) -> Iterator[None]:
     """Fix the number of threads, on which both the times and torch's rounding depend."""
-    torch = sys.modules.get("torch")
-    before = torch and torch.get_num_threads()
-    with threadpool_limits(count):
-        try:
-            if torch:
-                torch.set_num_threads(count)
-            yield
-        finally:
-            if torch:
-                torch.set_num_threads(before)
+    with threadpool_limits(count), ExitStack() as afterwards:
+        if torch := sys.modules.get("torch"):
+            afterwards.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(count)
+        yield
 
 
 def machine() -> str:

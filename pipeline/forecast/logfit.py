@@ -19,6 +19,11 @@ class LogFit:
     def score_at(self, sentences: ArrayLike) -> np.ndarray:
         return self.intercept + self.slope * np.log(np.asarray(sentences, float))
 
+    def formula(self, size: str) -> str:
+        """Write the line out, in points."""
+        sign = "-" if round(self.slope, 4) < 0 else "+"
+        return f"{100 * self.intercept:.1f} {sign} {100 * abs(self.slope):.2f} ln({size})"
+
     def needed(self, target: float) -> int | None:
         """Return the size at which the line meets the target, or None if it does not rise that far."""
         if self.slope < 1e-12 or self.score_at(MOST_SENTENCES) < target:
@@ -31,6 +36,5 @@ def fit_log(points: Points) -> LogFit | None:
     if len(points.means.sizes) < 2:
         return None
     used = np.asarray(points.sentences) >= min(points.log_fit_from, points.means.sizes[-2])
-    x, y = np.log(np.asarray(points.sentences, float)[used]), np.asarray(points.scores)[used]
-    slope = (x - x.mean()) @ (y - y.mean()) / np.square(x - x.mean()).sum()
-    return LogFit(float(y.mean() - slope * x.mean()), float(slope))
+    slope, intercept = np.polyfit(np.log(points.sentences)[used], np.asarray(points.scores)[used], 1)
+    return LogFit(float(intercept), float(slope))

@@ -170,11 +170,13 @@ class Forecast:
 
     @property
     def retrain_seconds(self) -> float | None:
-        return self.points.retrain_rate and self.points.retrain_rate * self.planned
+        rate = self.points.retrain_rate
+        return rate * self.planned if rate else None
 
     @property
     def update_seconds(self) -> float | None:
-        return self.points.update_rate and self.batch_size and self.points.update_rate * self.batch_size
+        rate = self.points.update_rate
+        return rate * self.batch_size if rate and self.batch_size else None
 
     @cached_property
     def types(self) -> list[TypeOutlook]:

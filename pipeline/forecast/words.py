@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from pipeline.forecast.result import HORIZON, Forecast, Interval
 from pipeline.forecast.trend import FEWEST_SIZES
+from pipeline.scoring.wording import points, seconds
 
 # The backtest looks four times as far as the data. Much beyond that, the intervals are themselves a guess.
 FAR = 8
@@ -12,16 +13,17 @@ TYPES_NAMED = 3
 
 def headline(forecast: Forecast) -> str:
     """Return the answer to "how much data does the target need?"."""
-    points, needed = forecast.points, forecast.needed
-    now = f"{in_points(points.means.scores[-1])} at {points.largest:,} sentences"
-    goal = f"{points.metric} of {100 * (forecast.target or 0):g}"
+    curve = forecast.points
+    needed = forecast.needed
+    now = f"{points(curve.means.scores[-1])} at {curve.largest:,} sentences"
+    goal = f"{curve.metric} of {100 * (forecast.target or 0):g}"
     match forecast.status:
         case "met":
             return f"The target {goal} is already met: the curve stands at {now}."
         case "too-few-points":
             return (
                 f"Too few points to forecast: a curve needs scores at {FEWEST_SIZES} sizes or more, "
-                f"and this has {len(points.means.sizes)}."
+                f"and this has {len(curve.means.sizes)}."
             )
         case "flat":
             return (
@@ -34,25 +36,22 @@ def headline(forecast: Forecast) -> str:
                 "Check whether the later sentences are labelled differently."
             )
         case "no-target":
-            return f"The {points.metric} stands at {now}, and is rising."
+            return f"The {curve.metric} stands at {now}, and is rising."
         case "out-of-reach":
             hope = f" If it can be reached, expect to need over {roughly(needed.low)}." if needed.low else ""
-            best = forecast.band(HORIZON * points.largest).estimate
+            best = forecast.band(HORIZON * curve.largest).estimate
             return (
                 f"The target {goal} is out of reach with this model: the curve stands at {now}, "
-                f"and {HORIZON:,} times as many would give about {in_points(best)}.{hope}"
+                f"and {HORIZON:,} times as many would give about {points(best)}.{hope}"
             )
-    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all {_range(needed)}."
+    bound = "" if needed.high else ", with no upper bound"
+    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all {_range(needed)}{bound}."
 
 
 def statements(forecast: Forecast) -> list[str]:
     """Return the headline, then everything else that the forecast can say."""
     parts = headline, _further, _cost, _score_at, _doubling, _reach, _log_fit, _types, _times, _self_check
     return [text for part in parts if (text := part(forecast))]
-
-
-def in_points(score: float) -> str:
-    return f"{100 * score:.1f}"
 
 
 def roughly(count: float) -> str:
@@ -66,7 +65,7 @@ def roughly(count: float) -> str:
 
 
 def _range(interval: Interval, write: Callable[[float], str] = roughly, name: str = "80% interval: ") -> str:
-    high = "or more, with no upper bound" if interval.high is None else f"to {write(interval.high)}"
+    high = "or more" if interval.high is None else f"to {write(interval.high)}"
     return f"({name}{write(interval.low)} {high})"
 
 
@@ -106,7 +105,7 @@ def _score_at(forecast: Forecast) -> str | None:
     score = forecast.score_at
     return (
         f"At {forecast.at:,} sentences, the {forecast.points.metric} should be "
-        f"{in_points(score.estimate)} {_range(score, in_points)}."
+        f"{points(score.estimate)} {_range(score, points)}."
     )
 
 
@@ -117,7 +116,7 @@ def _doubling(forecast: Forecast) -> str | None:
     cost = "" if price is None else f", for a cost of {_money(have * price)}"
     return (
         f"The next doubling, from {have:,} to {2 * have:,} sentences, buys "
-        f"{in_points(gain.estimate)} points {_range(gain, in_points, name='')}{cost}."
+        f"{points(gain.estimate)} points {_range(gain, points, name='')}{cost}."
     )
 
 
@@ -135,20 +134,18 @@ def _reach(forecast: Forecast) -> str | None:
 def _log_fit(forecast: Forecast) -> str | None:
     if (line := forecast.log_fit) is None:
         return None
-    sign = "-" if round(line.slope, 4) < 0 else "+"
-    formula = f"{100 * line.intercept:.1f} {sign} {100 * abs(line.slope):.2f} ln(sentences)"
     score = float(line.score_at(forecast.at))
-    says = f"{'' if 0 <= score <= 1 else 'an impossible '}{in_points(score)} at {forecast.at:,} sentences"
+    says = f"{'' if 0 <= score <= 1 else 'an impossible '}{points(score)} at {forecast.at:,} sentences"
     if forecast.target is not None and forecast.status != "met":
         needed = line.needed(forecast.target)
         says += f" and meets the target at {needed:,}" if needed else " and never rises to the target"
     caveat = " It has no ceiling, so it tends to be too hopeful." * (forecast.trend == "rising")
-    return f"For comparison, the log fit, {formula}, gives {says}.{caveat}"
+    return f"For comparison, the log fit, {line.formula('sentences')}, gives {says}.{caveat}"
 
 
 def _types(forecast: Forecast) -> str | None:
     named = [
-        f"{kind.name} ({in_points(kind.score)}, +{in_points(kind.doubling_gain.estimate)} by doubling)"
+        f"{kind.name} ({points(kind.score)}, +{points(kind.doubling_gain.estimate)} by doubling)"
         for kind in forecast.types[:TYPES_NAMED]
         if kind.rising
     ]
@@ -157,18 +154,11 @@ def _types(forecast: Forecast) -> str | None:
 
 def _times(forecast: Forecast) -> str | None:
     times = []
-    if seconds := forecast.retrain_seconds:
-        times.append(f"retraining would take about {_duration(seconds)}")
-    if seconds := forecast.update_seconds:
-        times.append(f"an update with {forecast.batch_size:,} more would take about {_duration(seconds)}")
+    if forecast.retrain_seconds:
+        times.append(f"retraining would take about {seconds(forecast.retrain_seconds)}")
+    if forecast.update_seconds:
+        times.append(f"an update with {forecast.batch_size:,} more would take about {seconds(forecast.update_seconds)}")
     return f"At {roughly(forecast.planned)} sentences, {', and '.join(times)}." if times else None
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in ("h", 3600), ("min", 60), ("s", 1):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.1f} {unit}"
-    return f"{seconds:.2g} s"
 
 
 def _self_check(forecast: Forecast) -> str | None:
@@ -176,7 +166,7 @@ def _self_check(forecast: Forecast) -> str | None:
         return None
     last = forecast.checks[-1]
     return (
-        f"As a check, the points up to {last.known:,} sentences predict {about(last.predicted, in_points)} "
-        f"at {last.sentences:,}, and their log fit {in_points(last.log_fit)}; "
-        f"{in_points(last.measured)} was measured."
+        f"As a check, the points up to {last.known:,} sentences predict {about(last.predicted, points)} "
+        f"at {last.sentences:,}, and their log fit {points(last.log_fit)}; "
+        f"{points(last.measured)} was measured."
     )

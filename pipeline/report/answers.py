@@ -6,8 +6,8 @@ from pipeline.experiment.findings import Contest, Findings, Run, Saving
 from pipeline.forecast import headline
 from pipeline.forecast.words import roughly
 from pipeline.report.blocks import Answer
-from pipeline.report.wording import interval, listed, points, seconds, signed
 from pipeline.scoring import Difference
+from pipeline.scoring.wording import interval, listed, points, seconds, signed
 
 # With more learners than this, only the leaders are put into words. The tables hold them all.
 NAMED = 3

@@ -4,7 +4,6 @@ import base64
 import html
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,24 +15,16 @@ from pipeline.corpus.schemes import spans_of
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-@dataclass(frozen=True)
-class Paragraph:
-    text: str
-
-
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(NamedTuple):
     items: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     question: str
     statements: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """The first `left` columns are text, and the others figures."""
 
     caption: str
@@ -42,8 +33,7 @@ class Table:
     left: int = 1
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(NamedTuple):
     name: str
     caption: str
     draw: Callable[[Figure], None]
@@ -58,8 +48,7 @@ class Piece(NamedTuple):
     differs: bool
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     """One sentence as it is labelled in the data and by a tagger."""
 
     gold: list[Piece]
@@ -80,7 +69,7 @@ class Example:
         return cls(pieces(units(gold), units(predicted)), pieces(units(predicted), units(gold)))
 
 
-Block = Paragraph | Bullets | Answer | Table | Plot | Example
+Block = str | Bullets | Answer | Table | Plot | Example  # a string is a paragraph
 
 
 class Section(NamedTuple):

@@ -92,7 +92,7 @@ def confusion_matrix(run: Run, has_spans: bool) -> tuple[list[str], np.ndarray]:
     def type_of(label: str) -> str:
         return (split_label(label)[1] or "span") if has_spans and label != "O" else label
 
-    pairs = [(type_of(gold), type_of(predicted), n) for (gold, predicted), n in run.label_pairs.items()]
+    pairs = [(type_of(gold), type_of(predicted), n) for gold, predicted, n in run.label_pairs]
     totals = Counter[str]()
     for gold, predicted, n in pairs:
         totals.update({predicted: 0} | {gold: n})

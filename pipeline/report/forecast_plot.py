@@ -2,15 +2,17 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from pipeline.forecast import Forecast
-from pipeline.forecast.words import roughly
+from pipeline.forecast.words import about
 from pipeline.report.style import COLOURS, INK, MUTED, legible, log_scale
 
 BLUE, ORANGE, GREEN = COLOURS[:3]
 
 
-def draw_forecast(axes: Axes, forecast: Forecast) -> None:
+def draw_forecast(forecast: Forecast, figure: Figure) -> None:
+    axes = figure.subplots()
     points = forecast.points
     sizes = np.geomspace(points.means.sizes[0], _right_edge(forecast), 200)
     shown = [*points.scores, *filter(None, [forecast.target])]
@@ -49,8 +51,7 @@ def _draw_target(axes: Axes, forecast: Forecast, height: float) -> None:
         ends = [low, min(high or np.inf, _right_edge(forecast))]
         axes.plot(ends, [height, height], color=GREEN, lw=3, solid_capstyle="butt")
         axes.plot(estimate, height, "D", color=GREEN, mec="white", ms=7, zorder=5)
-        upper = f"to {roughly(high)}" if high else "or more"
-        label += f": about {roughly(estimate)} sentences ({roughly(low)} {upper})"
+        label += f": about {about(forecast.needed)} sentences"
     elif forecast.status in ("met", "out-of-reach"):
         label += ": already met" if forecast.status == "met" else ": out of reach with this model"
     left_end = axes.get_yaxis_transform()

@@ -6,9 +6,9 @@ from typing import Any
 from pipeline.experiment.findings import Findings
 from pipeline.experiment.results import Results
 from pipeline.report import tables
-from pipeline.report.blocks import Block, Paragraph
+from pipeline.report.blocks import Block
 from pipeline.report.style import undrawable
-from pipeline.report.wording import counted, listed
+from pipeline.scoring.wording import counted, listed
 
 
 def overview(results: Results) -> str:
@@ -34,8 +34,8 @@ def data_notes(data: dict[str, Any]) -> list[str]:
 def data_blocks(findings: Findings) -> Iterator[Block]:
     data = findings.results.data
     facts = {"Data": "title", "Source": "source", "Licence": "licence", "Credit": "credit"}
-    yield Paragraph(" ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key)))
-    yield Paragraph(" ".join(data_notes(data)))
+    yield (" ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key)))
+    yield (" ".join(data_notes(data)))
     yield tables.parts(findings)
 
 
@@ -44,7 +44,7 @@ def method_blocks(findings: Findings) -> Iterator[Block]:
     seeds, records = results.settings["seeds"], results.records.values()
     order = "in file order" if findings.runs[0].order == "file" else "shuffled anew for each seed"
     headline = "micro F1 over exact spans, as conlleval counts it" if findings.metric == "F1" else "token accuracy"
-    yield Paragraph(
+    yield (
         f"The training sentences arrive in {counted(results.n_steps, 'step')}, {order}. The online regime "
         "hands each new batch to the same tagger; the batch regime trains a fresh one on everything so far. "
         f"All share one test set, from which none learns. The score is {headline}. "
@@ -55,14 +55,14 @@ def method_blocks(findings: Findings) -> Iterator[Block]:
     workers = max(record["workers"] for record in records)
     sharing = " Steps that share a machine slow each other, so take times to quote from a run with one worker."
     machines = " and ".join(sorted({record["machine"] for record in records}))
-    yield Paragraph(
+    yield (
         f"Times are wall-clock, from token strings to a trained tagger. The run used "
         f"{counted(workers, 'worker')}, with {counted(results.settings['threads'], 'thread')} a step, "
         f"on {machines}.{sharing * (workers > 1)}"
     )
     versions = listed([f"{name} {version}" for name, version in results.config["versions"].items()])
-    yield Paragraph(f"Started on {results.config['started'][:10]}, with {versions}.")
-    yield from map(Paragraph, font_notes(findings))
+    yield (f"Started on {results.config['started'][:10]}, with {versions}.")
+    yield from font_notes(findings)
 
 
 def font_notes(findings: Findings) -> list[str]:

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from matplotlib.figure import Figure
-
 from pipeline.experiment.findings import Findings, Run
-from pipeline.forecast import Forecast, statements
+from pipeline.forecast import statements
 from pipeline.report import final_plots, plots, tables
 from pipeline.report.answers import NAMED, answers
-from pipeline.report.blocks import Block, Bullets, Example, Paragraph, Plot, Section
+from pipeline.report.blocks import Block, Bullets, Example, Plot, Section
 from pipeline.report.forecast_plot import draw_forecast
 from pipeline.report.provenance import data_blocks, method_blocks
-from pipeline.report.wording import listed
+from pipeline.scoring.wording import listed
 
 Blocks = Iterator[Block]
 
@@ -45,7 +43,7 @@ def _bands(findings: Findings) -> str:
 def _scores(findings: Findings) -> Blocks:
     yield tables.summary(findings)
     if cached := [run.learner for run in findings.ranking if run.records[0][0]["cached"]]:
-        yield Paragraph(
+        yield (
             f"The times of {listed(cached)} leave out the frozen encoder, which reads each sentence once for "
             "all runs. Set cache_megabytes to 0 to have every step pay for it."
         )
@@ -76,16 +74,12 @@ def _forecast(findings: Findings) -> Blocks:
     extras *= any(step.number < 0 for step in findings.results.plan)
     lead, *others = findings.ranking[:NAMED]
     caption = f"The learning curve of {lead.label}.{extras}"
-    yield Plot("forecast", caption, partial(_draw_forecast, findings.forecasts[lead]))
+    yield Plot("forecast", caption, partial(draw_forecast, findings.forecasts[lead]))
     yield Bullets(statements(findings.forecasts[lead]))
     yield tables.forecasts(findings)
     for i, run in enumerate(others, 2):
-        draw = partial(_draw_forecast, findings.forecasts[run])
+        draw = partial(draw_forecast, findings.forecasts[run])
         yield Plot(f"forecast_{i}", f"The learning curve of {run.label}.", draw, 3.0)
-
-
-def _draw_forecast(forecast: Forecast, figure: Figure) -> None:
-    draw_forecast(figure.subplots(), forecast)
 
 
 def _active(findings: Findings) -> Blocks:
@@ -133,7 +127,7 @@ def _errors(findings: Findings) -> Blocks:
     )
     yield Plot("confusion", caption, partial(final_plots.confusion, lead, has_spans))
     if examples := lead.records[0][-1]["examples"]:
-        yield Paragraph(f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out.")
+        yield (f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out.")
         yield from (Example.of(tokens, gold, predicted, has_spans) for tokens, gold, predicted in examples)
 
 

@@ -2,15 +2,14 @@
 
 import json
 import textwrap
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from pipeline.experiment.findings import Findings, Run
-from pipeline.forecast import Forecast, Interval
-from pipeline.forecast.words import about, in_points, roughly
+from pipeline.forecast import Forecast
+from pipeline.forecast.words import about, roughly
 from pipeline.report.blocks import Table
-from pipeline.report.wording import NOTHING, final_score, interval, points, seconds, signed
+from pipeline.scoring.wording import NOTHING, interval, points, seconds, signed
 
 
 def summary(findings: Findings, *, brief: bool = False) -> Table:
@@ -36,6 +35,11 @@ def summary(findings: Findings, *, brief: bool = False) -> Table:
         f"{findings.metric} on dev. “Unseen words” is the accuracy on words that training never met."
     ) + f" Figures are means of {n_seeds} seeds, and ± gives a 95% t interval over them." * (n_seeds > 1)
     return Table(caption, ["learner", "regime", findings.metric, *scores, *times], rows, left=2)
+
+
+def final_score(run: Run) -> str:
+    margin = run.margin("score")
+    return points(run.last("score")) + ("" if margin is None else f" ± {points(margin[-1])}")
 
 
 def contests(findings: Findings) -> Table:
@@ -69,21 +73,15 @@ def forecasts(findings: Findings) -> Table:
 
 def _forecast_cells(forecast: Forecast) -> list[str]:
     line, target = forecast.log_fit, forecast.target
-    score = about(forecast.score_at, in_points) if forecast.trend == "rising" else NOTHING
-    formula = f"{100 * line.intercept:.1f} + {100 * line.slope:.2f} ln n" if line else NOTHING
-    formula = formula.replace("+ -", "− ").replace("-", "−")
+    score = about(forecast.score_at, points) if forecast.trend == "rising" else NOTHING
+    formula = line.formula("n").replace("-", "−") if line else NOTHING
     if not target:
         return [score, formula]
     needs = [forecast.status.replace("-", " "), NOTHING]
     if forecast.status == "reachable":
-        needs = [_spread(forecast.needed, roughly), _spread(forecast.further_batches, "{:,}".format)]
+        needs = [about(forecast.needed), about(forecast.further_batches, "{:,}".format)]
     by_line = line and line.needed(target)
     return [*needs, score, formula, roughly(by_line) if by_line else NOTHING]
-
-
-def _spread(amount: Interval, write: Callable[[float], str]) -> str:
-    upper = "or more" if amount.high is None else f"to {write(amount.high)}"
-    return f"{write(amount.estimate)} ({write(amount.low)} {upper})"
 
 
 def savings(findings: Findings) -> Table:

@@ -4,7 +4,7 @@ from pipeline.corpus.catalogue import fetch_corpus
 from pipeline.corpus.writers import write_conll
 from pipeline.experiment.data import load_experiment
 from pipeline.experiment.driver import Driver
-from pipeline.experiment.folder import claim, describe
+from pipeline.experiment.folder import describe, locked_results
 from pipeline.experiment.results import Results
 from pipeline.experiment.workers import hire
 
@@ -28,7 +28,7 @@ class Project:
     def run(self, text, out="out", on_finish=lambda step: None, **where):
         """Run the steps, without a report."""
         experiment, dataset = self.load(text)
-        with hire(**where) as workers, claim(self.folder / out, describe(experiment, dataset)) as results:
+        with hire(**where) as workers, locked_results(self.folder / out, describe(experiment, dataset)) as results:
             Driver(experiment, dataset, results).run(workers, lambda step: None, on_finish)
         return Results(self.folder / out)
 

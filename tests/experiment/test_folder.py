@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pipeline.errors import StreamtagError
-from pipeline.experiment.folder import claim, default_folder, describe
+from pipeline.experiment.folder import default_folder, describe, locked_results
 from pipeline.experiment.results import Results
 
 TEXT = "data: {path: all.conll}\nstream: {steps: 1}\nlearners: [{type: unigram, allowed_tags: tags.txt}]\n"
@@ -57,7 +57,7 @@ def test_the_default_folder_is_the_first_that_is_free_or_ours(project, monkeypat
 
 
 def test_one_run_at_a_time(project):
-    with claim(project.folder / "out", describe(*project.load(TEXT))):  # noqa: SIM117
+    with locked_results(project.folder / "out", describe(*project.load(TEXT))):  # noqa: SIM117
         with pytest.raises(StreamtagError, match="another run is writing here"):
             project.run(TEXT)
 
@@ -73,6 +73,6 @@ def test_the_config_records_the_run_and_a_newer_format_is_refused(project):
 
 
 def test_a_run_that_finished_no_step_leaves_its_folder_free(project):
-    with claim(project.folder / "out", describe(*project.load(TEXT))) as results:
+    with locked_results(project.folder / "out", describe(*project.load(TEXT))) as results:
         results.write_tables()
     assert set(project.run(TEXT + "seeds: [7]").table().seed) == {7}

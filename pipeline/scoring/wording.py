@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.experiment.findings import Run
-from pipeline.scoring import Difference
+from pipeline.scoring.bootstrap import Difference
 
 NOTHING = "–"
 
@@ -26,17 +25,15 @@ def interval(gap: Difference) -> str:
     return f"{signed(gap.low)} to {signed(gap.high)}"
 
 
-def final_score(run: Run) -> str:
-    margin = run.margin("score")
-    return points(run.last("score")) + ("" if margin is None else f" ± {points(margin[-1])}")
-
-
 def seconds(duration: float) -> str:
     """Return a time with the digits that it deserves.
 
     >>> seconds(0.0042), seconds(0.256), seconds(12.34), seconds(1234.5)
-    ('0.004 s', '0.26 s', '12.3 s', '1,234 s')
+    ('0.004 s', '0.26 s', '12.3 s', '20.6 min')
     """
+    for unit, length in ("h", 3600), ("min", 60):
+        if duration >= 2 * length:
+            return f"{duration / length:,.1f} {unit}"
     decimals = sum(duration < limit for limit in (100, 1, 0.1))
     return f"{duration:,.{decimals}f} s"
 
