@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
-.PHONY: run test bench
+.PHONY: run test test-lowest bench
 
 run: .venv/installed
 	$(BIN)/python -m pipeline.run experiments/sinhala_ner.yaml --fallback experiments/sample.yaml
@@ -12,6 +13,9 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-lowest: $(LOWEST)/installed
+	NUMBA_CACHE_DIR=$(LOWEST)/kernels $(LOWEST)/bin/pytest -q -n auto --maxprocesses 4
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks
@@ -29,4 +33,11 @@ $(BIN)/python:
 
 .venv/installed-bench: .venv/installed-test
 	$(BIN)/pip install --quiet --editable '.[test,bench]'
+	touch $@
+
+# Each lower bound becomes an exact version. Whatever has no bound is the newest that these allow.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '[A-Za-z0-9_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
 	touch $@
