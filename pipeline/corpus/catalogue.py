@@ -12,6 +12,7 @@ from pathlib import Path
 from pipeline.corpus.reader import Corpus, read_corpus
 from pipeline.corpus.ucsc import read_ucsc
 from pipeline.errors import StreamtagError, require
+from pipeline.files import replacing
 
 SAMPLE = Path(__file__).with_name("sample.conll")
 TIMEOUT_SECONDS = 10
@@ -95,39 +96,54 @@ def fetch_corpus(name: str, mirrors: Iterable[str | os.PathLike[str]] = ()) -> C
     entry = CATALOGUE[name]
     own = os.environ.get("STREAMTAG_DATA")
     folders = [Path(folder).expanduser() for folder in filter(None, [own, "data", *mirrors])]
-    return entry.read([_find(entry, file, folders) or _download(name, file, folders) for file in entry.files])
+    return entry.read([_find_or_download(name, file, folders) for file in entry.files])
 
 
-def _copies(entry: Entry, file: str, folders: list[Path]) -> list[Path]:
-    places = [place / file for folder in folders for place in (folder / entry.folder, folder)]
-    return [path for path in places if path.is_file()]
-
-
-def _find(entry: Entry, file: str, folders: list[Path]) -> Path | None:
-    for path in _copies(entry, file, folders):
-        with path.open("rb") as stream:
-            if hashlib.file_digest(stream, "sha256").hexdigest() == entry.files[file]:
-                return path
-    return None
-
-
-def _download(name: str, file: str, folders: list[Path]) -> Path:
-    import pooch
-
+def _find_or_download(name: str, file: str, folders: list[Path]) -> Path:
     entry = CATALOGUE[name]
-    target = folders[0].absolute() / entry.folder / file
+    places = [place / file for folder in folders for place in (folder / entry.folder, folder)]
+    copies = [path for path in places if path.is_file()]
+    for path in copies:
+        if hashlib.sha256(path.read_bytes()).hexdigest() == entry.files[file]:
+            return path
+    url, target = entry.url + file, places[0].absolute()
     if target.exists():  # it may be the user's own work, so it is never overwritten
         reason = f"{target} is not the published file (its SHA-256 differs); move it away"
+    elif reason := _download(url, entry.files[file], target):
+        reason += f", and {copies[0]} has another SHA-256" if copies else ""
     else:
-        pooch.get_logger().setLevel("WARNING")
-        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-        try:
-            return Path(pooch.retrieve(entry.url + file, entry.files[file], file, target.parent, downloader=downloader))
-        except ValueError:
-            reason = "the download is not the published file (its SHA-256 differs)"
-        except OSError as error:
-            reason = f"the download failed ({error.strerror or type(error).__name__})"
-        for altered in _copies(entry, file, folders)[:1]:
-            reason += f", and {altered} has another SHA-256"
+        return target
     others = f", with the rest of its {len(entry.files)} files beside it" if len(entry.files) > 1 else ""
-    raise CorpusUnavailableError(f"cannot get {name}: {reason}. Save {entry.url + file} as {target}{others}")
+    raise CorpusUnavailableError(f"cannot get {name}: {reason}. Save {url} as {target}{others}")
+
+
+def _download(url: str, sha256: str, target: Path) -> str:
+    """Save the file, or return the reason that it could not be saved."""
+    import requests
+    from urllib3 import Retry
+
+    # Only a busy server is asked again, so that being offline shows at once.
+    retry = Retry(
+        total=4,
+        connect=0,
+        read=False,
+        other=0,
+        status_forcelist=[429, *range(500, 600)],
+        backoff_factor=0.5,
+        retry_after_max=30,
+        raise_on_status=False,
+    )
+    try:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+            response = session.get(url, timeout=TIMEOUT_SECONDS)
+        if not response.ok:
+            return f"the download failed (HTTP {response.status_code} {response.reason})"
+        if hashlib.sha256(response.content).hexdigest() != sha256:
+            return "the download is not the published file (its SHA-256 differs)"
+        with replacing(target, "wb") as stream:
+            stream.write(response.content)
+    except OSError as error:
+        return f"the download failed ({error.strerror or type(error).__name__})"
+    return ""

@@ -1,7 +1,11 @@
 import dataclasses
 import hashlib
 import http.server
+import os
+import socket
+import stat
 import threading
+import time
 
 import pytest
 
@@ -19,7 +23,10 @@ def server(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests += 1
-            self.send_response(200 if server.content else 404)
+            status, retry_after = server.failures.pop(0) if server.failures else (200, None)
+            self.send_response(status if server.content else 404)
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
             self.end_headers()
             self.wfile.write(server.content)
 
@@ -27,7 +34,7 @@ def server(tmp_path, monkeypatch):
             pass
 
     server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.content = 0, CONTENT
+    server.requests, server.content, server.failures = 0, CONTENT, []
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     files = {"toy.conll": hashlib.sha256(CONTENT).hexdigest()}
     toy = dataclasses.replace(CATALOGUE["ucsc-pos"], folder="toy", files=files, read=read_corpus)
@@ -60,7 +67,7 @@ def test_a_copy_at_hand_is_used(server, save, place):
     assert server.requests == 0
 
 
-@pytest.mark.parametrize(("content", "reason"), [(b"other\tO\n", "SHA-256 differs"), (b"", "download failed")])
+@pytest.mark.parametrize(("content", "reason"), [(b"other\tO\n", "SHA-256 differs"), (b"", "HTTP 404 Not Found")])
 def test_other_data_is_never_used(server, save, tmp_path, content, reason):
     server.content = content
     save(b"altered\tO\n", "mirror/toy/toy.conll")
@@ -83,6 +90,48 @@ def test_the_first_failure_ends_the_attempt(server):
     with pytest.raises(CorpusUnavailableError, match="the rest of its 57 files"):
         fetch_corpus("ucsc-pos")
     assert server.requests == 1
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(time, "sleep", seconds.append)
+    return seconds
+
+
+def test_a_busy_server_is_asked_again_when_it_says_but_within_a_bound(server, waits):
+    server.failures = [(429, "7"), (503, "86400"), (500, None)]
+    assert fetch_corpus("toy").tokens == [["visit", "Zorvia"]]
+    assert waits == [7, 30, 2]
+
+
+@pytest.mark.usefixtures("waits")
+@pytest.mark.parametrize(("status", "n_requests"), [(429, 5), (502, 5), (403, 1)])
+def test_a_lasting_failure_names_its_status(server, status, n_requests):
+    server.failures = [(status, None)] * 9
+    with pytest.raises(CorpusUnavailableError, match=f"HTTP {status} {http.HTTPStatus(status).phrase}"):
+        fetch_corpus("toy")
+    assert server.requests == n_requests
+
+
+def test_an_absent_server_is_not_waited_for(monkeypatch, waits):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        monkeypatch.setitem(CATALOGUE, "toy", dataclasses.replace(CATALOGUE["toy"], url=url))
+        with pytest.raises(CorpusUnavailableError, match="ConnectionError"):
+            fetch_corpus("toy")
+    assert not waits
+
+
+@pytest.mark.parametrize(("umask", "modes"), [(0o002, [0o775, 0o664]), (0o077, [0o700, 0o600])])
+def test_a_download_honours_the_umask(tmp_path, umask, modes):
+    usual = os.umask(umask)
+    try:
+        fetch_corpus("toy")
+    finally:
+        os.umask(usual)
+    assert [stat.S_IMODE((tmp_path / name).stat().st_mode) for name in ("data/toy", "data/toy/toy.conll")] == modes
 
 
 def test_commands_take_catalogue_names(streamtag, tmp_path):
