@@ -72,14 +72,14 @@ def _with_line_feeds(text: str) -> str:
 class Source:
     """The text of one file, to be read once, whose head can be looked at first."""
 
-    def __init__(self, path: str, encoding: str = "utf-8", *, is_live: bool = False) -> None:
+    def __init__(self, path: str, encoding: str = "utf-8", *, is_live: bool = False, errors: str = "strict") -> None:
         """Standard input that `is_live` may come from a program that awaits an answer to each line."""
         self.is_live = is_live and path == STANDARD_INPUT
         self.path = path
         self.name = "standard input" if path == STANDARD_INPUT else path
         self.suffix = suffix_of(path)
         self._line = 1  # where the latest chunk begins
-        self._chunks = self._decode(encoding)
+        self._chunks = self._decode(encoding, errors)
 
     @cached_property
     def head(self) -> list[str]:
@@ -123,10 +123,10 @@ class Source:
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(block[:-1].split("\n") for block in self.blocks())
 
-    def _decode(self, encoding: str) -> Iterator[str]:
+    def _decode(self, encoding: str, errors: str) -> Iterator[str]:
         held = ""
         try:
-            for chunk in webencodings.iter_decode(self._bytes(), encoding, errors="strict")[0]:
+            for chunk in webencodings.iter_decode(self._bytes(), encoding, errors=errors)[0]:
                 if "\0" in chunk:
                     problem = "this is not text, or is UTF-16 with no byte-order mark (use --encoding utf-16le)"
                     raise error_at(self.name, self._line + count_lines(chunk.partition("\0")[0]), problem)

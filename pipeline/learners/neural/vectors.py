@@ -4,12 +4,14 @@ A file is streamed once into a binary copy in the cache folder. That copy is map
 in it is at hand whenever it turns up, and only the rows in use take memory.
 """
 
+import logging
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,8 @@ from pipeline.learners.neural.network import Embedding
 from pipeline.learners.storage import State
 
 CHUNK_LINES = 2048
+HEADER = re.compile(r"(?P<n_words>\d+) \d+")  # word2vec and fastText put the count and the width first
+UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 # The copy is float16 vectors, then their keys, then this.
 FOOTER = np.dtype([(name, "<i8") for name in ("n_words", "width", "checksum", "size", "modified")])
 
@@ -86,20 +90,25 @@ def _open(path: Path, size: int, modified: int) -> Vectors:
     copy = cache_folder() / f"vectors-{key_of(os.fspath(path)):016x}.bin"
     with suppress(OSError, ValueError):  # missing or out of date
         return _mapped(copy, size, modified)
-    index, checksum, width = KeyIndex(), 0, 0
+    index, checksum = KeyIndex(), 0
+    entries = _entries(path)
     with replacing(copy, "wb", private=True) as file:
-        for words, vectors in _chunks(path):
-            if not width:
-                width = vectors.shape[1]
-                file.write(bytes(2 * width))
-            n_known = len(index)
+        while chunk := list(islice(entries, CHUNK_LINES)):
+            words, vectors = zip(*chunk, strict=True)
+            n_known, width = len(index), len(vectors[0])
+            if not n_known:
+                file.write(bytes(2 * width))  # row 0
             rows, firsts = np.unique(index.add(Words([words]).attribute("spelling")), return_index=True)
-            vectors = vectors[firsts[rows > n_known]]
-            vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)).astype("<f2")
-            file.write(vectors)
-            checksum = zlib.crc32(vectors.data, checksum)
+            new = np.stack(vectors)[firsts[rows > n_known]]  # a repeated word keeps its first vector
+            lengths = np.linalg.norm(new, axis=1, keepdims=True).clip(1e-30)
+            content = (new / lengths).astype("<f2").tobytes()
+            file.write(content)
+            checksum = zlib.crc32(content, checksum)
+        if not len(index):
+            raise error_at(path, None, "expected a word and then its vector")
         file.write(index.keys)
-        file.write(np.array((len(index), width, zlib.crc32(index.keys.data, checksum), size, modified), FOOTER))
+        checksum = zlib.crc32(index.keys.data, checksum)
+        file.write(np.array((len(index), width, checksum, size, modified), FOOTER))
     return _mapped(copy, size, modified)
 
 
@@ -112,29 +121,27 @@ def _mapped(copy: Path, size: int, modified: int) -> Vectors:
     return Vectors(KeyIndex(keys.copy().view(np.uint64)), rows.view("<f2").reshape(-1, width), checksum)
 
 
-def _chunks(path: Path) -> Iterator[tuple[list[str], np.ndarray]]:
-    numbered = enumerate(Source(str(path)).lines(), 1)
-    lines = ((number, text) for number, line in numbered if (text := line.replace("\t", " ").rstrip(" ")))
-    head = list(islice(lines, 2))
-    if len(head) == 2 and head[0][1].count(" ") == 1 and head[0][1].replace(" ", "").isdigit():
-        del head[0]  # the count and width that word2vec and fastText put first
-    if not head or not (width := head[0][1].count(" ")):
-        raise error_at(path, head[0][0] if head else None, "expected a word and then its vector")
-    rest = chain(head, lines)
-    while chunk := list(islice(rest, CHUNK_LINES)):
-        parsed = _parse([text for _, text in chunk], width)
-        if parsed is None:
-            number = next(number for number, text in chunk if _parse([text], width) is None)
-            raise error_at(path, number, f"expected a word and then {width} numbers")
-        yield parsed
-
-
-def _parse(lines: list[str], width: int) -> tuple[list[str], np.ndarray] | None:
-    # Some of GloVe's words hold spaces, so the numbers are counted from the right.
-    words = [line.partition(" ")[0] if line.count(" ") == width else line.rsplit(" ", width)[0] for line in lines]
-    numbers = [line[len(word) :] for line, word in zip(lines, words, strict=True)]
-    with suppress(ValueError):
-        vectors = np.loadtxt(numbers, comments=None, ndmin=2) if all(numbers) else np.zeros(0)
-        if vectors.shape == (len(lines), width) and np.isfinite(vectors).all():
-            return words, vectors
-    return None
+def _entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each word and its vector. word2vec cuts long words at a byte, so some are not UTF-8: skip those."""
+    n_promised = n_read = n_skipped = width = 0
+    for number, line in enumerate(Source(str(path), errors="surrogateescape").lines(), 1):
+        text = line.replace("\t", " ").rstrip(" ")
+        if not (n_read or n_promised) and (header := HEADER.fullmatch(text)):
+            n_promised = int(header["n_words"])
+        elif text:
+            n_read += 1
+            width = width or text.count(" ") or 1
+            word, *numbers = text.rsplit(" ", width)  # from the right, since some of GloVe's words hold spaces
+            try:
+                vector = np.asarray_chkfinite(numbers, float).reshape(width)
+            except ValueError:
+                raise error_at(path, number, f"expected a word and then {width} numbers") from None
+            if UNDECODED_BYTE.search(word):
+                n_skipped += 1
+            else:
+                yield word, vector
+    if n_read < n_promised:
+        problem = f"the file is cut short, at {n_read:,} of {n_promised:,} words; if that is meant, delete line 1"
+        raise error_at(path, None, problem)
+    if n_skipped:
+        logging.getLogger("pipeline").warning("%s: skipped %d of %d words as not UTF-8.", path, n_skipped, n_read)
