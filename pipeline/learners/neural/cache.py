@@ -4,23 +4,26 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import platformdirs
 
-# Times of use have a table of their own, because updating a row rewrites all of it.
+# Deleted rows are overwritten. The dropped tables are those of 0.1.0, whose keys did not cover the tokeniser.
 _SET_UP = """
 PRAGMA auto_vacuum = FULL;
-CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, value BLOB);
-CREATE TABLE IF NOT EXISTS uses (key BLOB PRIMARY KEY, time INTEGER) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS by_time ON uses (time);
+PRAGMA secure_delete = ON;
+DROP TABLE IF EXISTS outputs;
+DROP TABLE IF EXISTS uses;
+CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, last_used INTEGER, value BLOB);
+CREATE INDEX IF NOT EXISTS by_last_use ON entries (last_used);
 """
 _BYTES_TAKEN = """
 SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
+_DELETE_OLDEST = "DELETE FROM entries WHERE rowid = (SELECT rowid FROM entries ORDER BY last_used LIMIT 1)"
 
 
 def cache_folder() -> Path:
@@ -43,21 +46,19 @@ class OutputCache:
 
         def read(database: sqlite3.Connection) -> None:
             for key in keys:
-                found.update(database.execute("SELECT key, value FROM outputs WHERE key = ?", [key]))
-            _touch(database, found)
+                database.execute("UPDATE entries SET last_used = ? WHERE key = ?", [time.time_ns(), key])
+                found.update(database.execute("SELECT key, value FROM entries WHERE key = ?", [key]))
 
         self._attempt(read)
         return found
 
     def put(self, values: Mapping[bytes, bytes]) -> None:
         def write(database: sqlite3.Connection) -> None:
-            database.executemany("REPLACE INTO outputs VALUES (?, ?)", values.items())
-            _touch(database, values)
-            while database.execute(_BYTES_TAKEN).fetchone()[0] > self.capacity and (
-                oldest := database.execute("SELECT key FROM uses ORDER BY time LIMIT 1").fetchone()
-            ):
-                database.execute("DELETE FROM outputs WHERE key = ?", oldest)
-                database.execute("DELETE FROM uses WHERE key = ?", oldest)
+            for key, value in values.items():
+                database.execute("REPLACE INTO entries VALUES (?, ?, ?)", [key, time.time_ns(), value])
+            while database.execute(_BYTES_TAKEN).fetchone()[0] > self.capacity:
+                if not database.execute(_DELETE_OLDEST).rowcount:
+                    break
 
         self._attempt(write)
 
@@ -73,10 +74,6 @@ class OutputCache:
                 transaction(database)
         except (OSError, sqlite3.Error) as error:
             _warn_once(str(error))
-
-
-def _touch(database: sqlite3.Connection, keys: Iterable[bytes]) -> None:
-    database.executemany("REPLACE INTO uses VALUES (?, ?)", [(key, time.time_ns()) for key in keys])
 
 
 @cache

@@ -1,11 +1,15 @@
 """A Hugging Face encoder, loaded without running any code of its own, and read word by word."""
 
 import hashlib
+import json
+import math
+import textwrap
 import threading
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +22,8 @@ from pipeline.learners.neural.batch import by_length
 
 MAX_WINDOW = 512
 BATCH_PIECES = 1024
+# Tokenisers normalise these in different ways. Saved models hold a digest that depends on them.
+SAMPLE_WORDS = ("McCoy's", "Caf\u00e9", "ﬁＡ²", "1,234.50", "東京", "ශ්\u200dරී", "தமிழ்", "a\tb")
 
 
 class Encoder:
@@ -26,37 +32,28 @@ class Encoder:
     Taggers share it and never change it. Neither part may be used by two threads at once, hence the lock.
     """
 
-    def __init__(self, name: str, depth: int | None, device: torch.device) -> None:
-        self.device, self._lock = device, threading.Lock()
-        with _loading(name) as library:
-            config = library.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            n_layers = config.num_hidden_layers
-            require(not config.is_encoder_decoder, "it has a decoder too; choose one like BERT")
-            require((depth or 0) <= n_layers, f"it has only {n_layers} layers")
-            config.num_hidden_layers = depth or -(-2 * n_layers // 3)
-            self.tokeniser = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False, add_prefix_space=True)
-            # A config can also name pickled weights, or kernels for attention or quantisation to fetch and run.
-            config.transformers_weights = None
-            require(not hasattr(config, "quantization_config"), "it is quantised")
-            self.model, report = library.AutoModel.from_pretrained(
-                name,
-                config=config,
-                trust_remote_code=False,
-                use_safetensors=True,
-                attn_implementation="eager",
-                dtype=torch.float32,
-                output_loading_info=True,
-            )
-            missing = {key for key in report["missing_keys"] if not key.startswith("pooler.")}
-            require(not missing, f"its weights lack {min(missing, default='')}")
-        self.model.eval().requires_grad_(False).to(device)
-        self.width: int = config.hidden_size
-        positions = getattr(config, "max_position_embeddings", MAX_WINDOW + 2) - 2  # RoBERTa skips two
-        self.window = min(self.tokeniser.model_max_length, positions, MAX_WINDOW)
+    def __init__(self, name: str, depth: int | None, device: torch.device, revision: str | None = None) -> None:
+        self.name, self.device = name, device
+        self._lock = threading.Lock()
+        # Given a commit, not a branch, transformers never asks an outside service to convert pickled weights.
+        options = {"revision": revision or latest_revision(name), "trust_remote_code": False}
+        with _loading(name) as transformers:
+            self.model = _load_model(transformers, name, depth, options).to(device)
+            self.tokeniser = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True, **options)
+            require(self.tokeniser.is_fast, "its tokeniser cannot tell which word a piece belongs to")
+            # Given no files, transformers makes up a vocabulary of the special tokens and at most one other.
+            n_pieces = len(self.tokeniser) - len(self.tokeniser.added_tokens_decoder)
+            require(n_pieces > 1, "it has no tokeniser files, such as tokenizer.json")
+            self.width: int = self.model.config.hidden_size
+            self.window = min(self.tokeniser.model_max_length, MAX_WINDOW)
+            if (n_positions := getattr(self.model.config, "max_position_embeddings", 0)) > 0:
+                self.window = min(self.window, n_positions - 2)  # RoBERTa skips two
+            self.encode([SAMPLE_WORDS], {})  # some models load, but cannot run on text alone
         self.weights = {key: value for key, value in self.model.named_parameters() if "pooler." not in key}
-        # A sample of every tensor tells apart any two trainings, without paging in all the weights.
+        # A sample of every tensor tells apart any two trainings.
         sample = torch.cat([weights.flatten()[-256:] for weights in self.weights.values()]).cpu().numpy()
         self.fingerprint = hashlib.sha256(sample.tobytes() + b"%d" % len(self.tokeniser)).hexdigest()
+        self.tokeniser_digest = _digest_of(self.tokeniser)
 
     def tunable(self) -> dict[str, Tensor]:
         """All but the table of word pieces, which is most of a multilingual model and gains little."""
@@ -68,44 +65,89 @@ class Encoder:
 
         A long sentence is read in overlapping windows, and a piece in two of them counts in both.
         """
-        texts = [[_well_formed(token) for token in tokens] for tokens in sentences]
-        starts = np.cumsum([0, *map(len, texts)])
         with self._lock:
             windows = self.tokeniser(
-                texts,
+                [[_well_formed(token) for token in tokens] for tokens in sentences],
                 is_split_into_words=True,
                 truncation=True,
                 max_length=self.window,
                 stride=self.window // 4,
                 return_overflowing_tokens=True,
             )
-        pieces, spare = windows["input_ids"], int(starts[-1])  # the spare word takes what belongs to none
+        starts = np.cumsum([0, *map(len, sentences)])
+        no_word = int(starts[-1])  # an extra row, for special tokens and padding
         owners = [
-            [spare if word is None else starts[sentence] + word for word in windows.word_ids(i)]
+            [no_word if word is None else starts[sentence] + word for word in windows.word_ids(i)]
             for i, sentence in enumerate(windows["overflow_to_sample_mapping"])
         ]
-        lengths = np.array([len(window) for window in pieces])
-        sums = torch.zeros(spare + 1, self.width, device=self.device)
-        for group in by_length(lengths, np.flatnonzero(lengths), BATCH_PIECES) if lengths.any() else ():
-            states = self._run([pieces[i] for i in group], tuned)
-            sums = sums.index_add(0, self._padded([owners[i] for i in group], spare).flatten(), states)
-        counts = np.bincount([word for window in owners for word in window], minlength=spare + 1).clip(1)
-        return (sums / sums.new_tensor(counts)[:, None])[:spare]
+        lengths = np.array([len(window) for window in owners])
+        groups = by_length(lengths, np.flatnonzero(lengths), BATCH_PIECES) if lengths.any() else []
+        sums = torch.zeros(no_word + 1, self.width, device=self.device)
+        for group in groups:
+            states = self._run([windows["input_ids"][i] for i in group], tuned)
+            words = self._padded([owners[i] for i in group], no_word)
+            sums = sums.index_add(0, words.flatten(), states.flatten(0, 1))
+        counts = np.bincount([word for window in owners for word in window], minlength=no_word + 1)
+        means = sums / sums.new_tensor(counts.clip(1))[:, None]
+        return means[:no_word]
 
-    def _run(self, windows: Sequence[Sequence[int]], tuned: Mapping[str, Tensor]) -> Tensor:
+    def _run(self, windows: list[list[int]], tuned: Mapping[str, Tensor]) -> Tensor:
         inputs = {
             "input_ids": self._padded(windows, self.tokeniser.pad_token_id or 0),
             "attention_mask": self._padded([[1] * len(window) for window in windows], 0),
         }
         with self._lock:
-            return torch.func.functional_call(self.model, dict(tuned), (), inputs)[0].flatten(0, 1)
+            return torch.func.functional_call(self.model, dict(tuned), (), inputs)[0]
 
-    def _padded(self, rows: Sequence[Sequence[int]], filler: int) -> Tensor:
-        longest = max(map(len, rows))
-        return torch.tensor([[*row, *[filler] * (longest - len(row))] for row in rows], device=self.device)
+    def _padded(self, rows: list[list[int]], filler: int) -> Tensor:
+        tensors = [torch.tensor(row, device=self.device) for row in rows]
+        return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler)
 
 
 open_encoder = lru_cache(2)(Encoder)
+
+
+@cache
+def latest_revision(name: str) -> str | None:
+    """Return the commit of a hub repository's main branch, as last seen if offline. A folder has none."""
+    if Path(name).is_dir():
+        return None
+    with _loading(name):
+        from huggingface_hub import hf_hub_download
+
+        return Path(hf_hub_download(name, "config.json")).parent.name  # snapshots/COMMIT/config.json
+
+
+def _load_model(transformers: Any, name: str, depth: int | None, options: dict[str, Any]) -> Any:
+    config = transformers.AutoConfig.from_pretrained(name, **options)
+    require(not config.is_encoder_decoder, "it has a decoder too; choose one like BERT")
+    require((depth or 0) <= config.num_hidden_layers, f"it has only {config.num_hidden_layers} layers")
+    config.num_hidden_layers = depth or math.ceil(2 * config.num_hidden_layers / 3)
+    if isinstance(getattr(config, "attention_window", None), list):  # Longformer has one for each layer
+        config.attention_window = config.attention_window[: config.num_hidden_layers]
+    # A config can also name pickled weights, or kernels for attention or quantisation to fetch and run.
+    config.transformers_weights = None
+    require(not hasattr(config, "quantization_config"), "it is quantised")
+    model, report = transformers.AutoModel.from_pretrained(
+        name,
+        config=config,
+        use_safetensors=True,
+        attn_implementation="eager",
+        dtype=torch.float32,
+        output_loading_info=True,
+        **options,
+    )
+    missing = {key for key in report["missing_keys"] if not key.startswith("pooler.")}
+    require(not missing, f"its weights lack {min(missing, default='')}")
+    return model.eval().requires_grad_(False)
+
+
+def _digest_of(tokeniser: Any) -> str:
+    """Hash what a tokeniser does, not how it is stored, which changes between releases of transformers."""
+    vocabulary = sorted(tokeniser.get_vocab().items())
+    some_pieces = [piece for piece, _ in vocabulary[:: len(vocabulary) // 4096 + 1]]
+    ids = tokeniser([*SAMPLE_WORDS, *some_pieces], is_split_into_words=True, verbose=False)["input_ids"]
+    return hashlib.sha256(json.dumps([vocabulary, ids]).encode()).hexdigest()
 
 
 def _well_formed(token: str) -> str:
@@ -118,7 +160,7 @@ def _without_bar(make_bar: Any, arguments: Any, options: Any) -> Any:
 
 @contextmanager
 def _loading(name: str) -> Iterator[Any]:
-    """Yield transformers, hushed about the layers left out, and keep torch's random state from its hands."""
+    """Yield transformers, hushed about the layers left out, and restore torch's random state afterwards."""
     try:
         import transformers
     except ImportError:
@@ -129,8 +171,10 @@ def _loading(name: str) -> Iterator[Any]:
     try:
         with torch.random.fork_rng(devices=[]):
             yield transformers
-    except (OSError, ValueError, ImportError) as error:
-        raise StreamtagError(f"cannot use the encoder {name}: {str(error).strip().splitlines()[0]}") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # each family of models fails in a way of its own
+        raise StreamtagError(f"cannot use the encoder {name}: {textwrap.shorten(str(error), 300)}") from error
     finally:
         logging.set_verbosity(verbosity)
         logging.set_tqdm_hook(hook)

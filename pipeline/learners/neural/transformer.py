@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from pipeline.learners.lesson import Sentences
 from pipeline.learners.neural.batch import Batch, by_length
 from pipeline.learners.neural.cache import OutputCache
 from pipeline.learners.neural.crf import as_array
-from pipeline.learners.neural.encoder import Encoder, open_encoder
+from pipeline.learners.neural.encoder import Encoder, latest_revision, open_encoder
 from pipeline.learners.neural.network import Embedding
 from pipeline.learners.storage import State
 
@@ -27,20 +26,25 @@ class Transformer(Embedding):
     def __init__(self, name: str, depth: int | None, device: torch.device) -> None:
         super().__init__()
         self._source = name, depth, device
-        encoder = open_encoder(*self._source)
-        self.width, self.fingerprint = encoder.width, encoder.fingerprint
+        self.revision = latest_revision(name)
+        encoder = open_encoder(*self._source, self.revision)
+        self.width = encoder.width
+        self.fingerprint, self.tokeniser_digest = encoder.fingerprint, encoder.tokeniser_digest
 
     def dump(self, *, for_tagging: bool) -> State:
-        return {"fingerprint": self.fingerprint}
+        return {"fingerprint": self.fingerprint, "tokeniser_digest": self.tokeniser_digest, "revision": self.revision}
 
     def restore(self, state: State) -> None:
+        """A model from 0.1.0 holds only the fingerprint, and takes the rest from the encoder as it is now."""
         self.fingerprint = state["fingerprint"]
+        self.tokeniser_digest = state.get("tokeniser_digest") or self.tokeniser_digest
+        self.revision = state.get("revision") or self.revision
         self._encoder()
 
     def _encoder(self) -> Encoder:
-        encoder = open_encoder(*self._source)
-        problem = f"the encoder {self._source[0]} is not the one that the model was trained with"
-        require(encoder.fingerprint == self.fingerprint, problem)
+        encoder = open_encoder(*self._source, self.revision)
+        is_same = encoder.fingerprint == self.fingerprint and encoder.tokeniser_digest == self.tokeniser_digest
+        require(is_same, f"the encoder {self._source[0]} is not the one that the model was trained with")
         return encoder
 
 
@@ -54,7 +58,7 @@ class FrozenTransformer(Transformer):
     def read(self, words: Words) -> np.ndarray:
         outputs = np.empty((len(words), self.width), np.float16)
         for chunk in _chunks(words.sentences):
-            content = b"".join(self._outputs([words.sentences[i] for i in chunk]))
+            content = self._outputs([words.sentences[i] for i in chunk])
             tokens = Batch(words.starts, chunk, torch.device("cpu")).tokens
             outputs[tokens] = np.frombuffer(content, "<f2").reshape(-1, self.width)
         return outputs
@@ -66,16 +70,18 @@ class FrozenTransformer(Transformer):
         for chunk in _chunks(sentences):
             self._outputs([sentences[i] for i in chunk])
 
-    def _outputs(self, sentences: Sentences) -> Iterator[bytes]:
-        keys = [hashlib.sha256(json.dumps([self.fingerprint, *tokens]).encode()).digest() for tokens in sentences]
+    def _outputs(self, sentences: Sentences) -> bytes:
+        identities = [json.dumps([self.fingerprint, self.tokeniser_digest, *tokens]) for tokens in sentences]
+        keys = [hashlib.sha256(identity.encode()).digest() for identity in identities]
         known = self.cache.get(keys)
         missing = {key: tokens for key, tokens in zip(keys, sentences, strict=True) if key not in known}
         if missing:
-            states = as_array(self._encoder().encode(list(missing.values()), {})).astype("<f2")
-            parts = np.split(states, np.cumsum([len(tokens) for tokens in missing.values()])[:-1])
-            self.cache.put(fresh := {key: part.tobytes() for key, part in zip(missing, parts, strict=True)})
+            states = self._encoder().encode(list(missing.values()), {})
+            parts = states.split([len(tokens) for tokens in missing.values()])
+            fresh = {key: as_array(part).astype("<f2").tobytes() for key, part in zip(missing, parts, strict=True)}
+            self.cache.put(fresh)
             known |= fresh
-        return map(known.__getitem__, keys)
+        return b"".join(known[key] for key in keys)
 
 
 class TunedTransformer(Transformer):
