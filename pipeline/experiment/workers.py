@@ -9,7 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
@@ -32,10 +32,13 @@ class Workers:
     count: Callable[[], int]
 
 
-def hire(jobs: int = 1, scheduler: str | None = None) -> AbstractContextManager[Workers]:
+@contextmanager
+def hire(jobs: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
     if scheduler:
-        return _cluster(scheduler)
-    return _processes(jobs) if jobs > 1 else nullcontext(Workers(_ThisProcess(), lambda: 1))
+        yield from _cluster(scheduler)
+    else:
+        with _LocalProcesses(jobs) if jobs > 1 else _ThisProcess() as executor:
+            yield Workers(executor, lambda: jobs)
 
 
 class _ThisProcess(Executor):
@@ -48,18 +51,20 @@ class _ThisProcess(Executor):
 class _LocalProcesses(ThreadPoolExecutor):
     """Each process has a pipe of its own, whose end shows its death.
 
-    ProcessPoolExecutor's share one, and it waits for ever if a process dies while sending a large tagger.
+    The pools of concurrent.futures and loky share one, and wait for ever if a process dies while sending a tagger.
     """
 
     def __init__(self, jobs: int) -> None:
         super().__init__(jobs)
         context = multiprocessing.get_context("spawn")  # torch's threads do not survive a fork
-        self.processes, self.idle = [], SimpleQueue[Connection]()
+        self.processes = []
+        self.idle = SimpleQueue[Connection]()
         for _ in range(jobs):
             ours, theirs = context.Pipe()
-            with theirs:
-                self.processes.append(process := context.Process(target=_serve, args=(theirs,), daemon=True))
-                process.start()
+            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            process.start()
+            theirs.close()
+            self.processes.append(process)
             self.idle.put(ours)
 
     def submit(self, work: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
@@ -78,16 +83,11 @@ class _LocalProcesses(ThreadPoolExecutor):
             raise error
         return result
 
-
-@contextmanager
-def _processes(jobs: int) -> Iterator[Workers]:
-    with _LocalProcesses(jobs) as executor:
-        try:
-            yield Workers(executor, lambda: jobs)
-        finally:
-            for process in executor.processes:
-                process.kill()
-                process.join()
+    def __exit__(self, *exception: object) -> None:
+        for process in self.processes:
+            process.kill()
+            process.join()
+        self.shutdown()
 
 
 def _serve(pipe: Connection) -> None:
@@ -109,7 +109,6 @@ def _end_with_parent() -> None:
         os._exit(0)
 
 
-@contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
     try:
         import distributed

@@ -1,4 +1,6 @@
 import multiprocessing
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -89,3 +91,21 @@ def test_a_process_that_dies_while_sending_is_noticed_and_errors_come_back():
             hired.executor.submit(divmod, 1, 0).result(timeout=300)
         with pytest.raises(StreamtagError, match="a worker process died"):
             hired.executor.submit(exec, half_a_message, {}).result(timeout=300)
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
+def test_busy_processes_end_quietly_when_their_parent_is_killed_or_interrupted(send, number):
+    script = (
+        "import contextlib, signal\n"
+        "from pipeline.experiment.workers import hire\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "work = 'import os, time; os.write(1, b\".\"); time.sleep(120)'\n"
+        "with contextlib.suppress(KeyboardInterrupt), hire(jobs=2) as hired:\n"
+        "    futures = [hired.executor.submit(exec, work, {}) for _ in range(2)]\n"
+        "    futures[0].result()"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, **pipes) as parent:
+        assert parent.stdout.read(2) == b".."
+        send(parent.pid, number)
+        assert parent.communicate(timeout=60) == (b"", b"")  # the pipes end only when the workers have too
