@@ -16,7 +16,7 @@ def borrowed(_: Any, arrays: Any) -> Any:
             if isinstance(type, types.Array):
                 field = context.data_model_manager[type].get_field_position("meminfo")
                 return builder.insert_value(value, value.type.elements[field](None), field)
-            for i, member in enumerate(type) if isinstance(type, types.BaseTuple) else ():
+            for i, member in enumerate(getattr(type, "types", ())):  # a tuple's members
                 value = builder.insert_value(value, disowned(member, builder.extract_value(value, i)), i)
             return value
 

@@ -57,8 +57,8 @@ class BlendLearner(Learner):
         network = self.network.restore(tagset, part_of(state, "network."))
         return self._blend(network, self.linear.restore(tagset, part_of(state, "linear.")))
 
-    def fill_cache(self, sentences: Sentences) -> bool:
-        return self.network.fill_cache(sentences)
+    def fill_cache(self, model: Blend | None, sentences: Sentences) -> bool:
+        return self.network.fill_cache(model.network if model else None, sentences)
 
     def _blend(self, network: Model, linear: Model) -> Blend:
         return Blend(network.tagset, network.temperature, network, linear, self.share)

@@ -103,7 +103,7 @@ class PytorchCRF(nn.Module):
         return -self.crf(minibatch.pad(self.output(encoded)), labels, minibatch.mask.T)
 
 
-def _network(dropout: float, rng: np.random.Generator) -> Network:
+def _network(dropout: float, rng: np.random.Generator, saved: State) -> Network:
     return Network([WordVectors()], PackedBiLSTM(rng), dropout)
 
 

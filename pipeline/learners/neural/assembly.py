@@ -4,9 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-import torch
 
-from pipeline.corpus.sentence import Sentences
 from pipeline.learners.neural.embeddings import TEMPLATES, Characters, Hashed
 from pipeline.learners.neural.layers import BiLSTM
 from pipeline.learners.neural.learner import Architecture, MakeDecoder
@@ -15,6 +13,7 @@ from pipeline.learners.neural.network import Embedding, Network
 from pipeline.learners.neural.options import NetworkOptions
 from pipeline.learners.neural.transformer import FrozenTransformer, TunedTransformer
 from pipeline.learners.neural.vectors import PretrainedVectors
+from pipeline.model import State
 from pipeline.training import EncodedBatch
 
 MIN_STEPS = 32  # in an epoch: a small update is cut into small minibatches...
@@ -29,12 +28,11 @@ def architecture(options: NetworkOptions, decoder: MakeDecoder) -> Architecture:
         network=partial(_network, options),
         decoder=decoder,
         minibatches=partial(_minibatches, options.batch_tokens),
-        fill_cache=partial(_fill_cache, options),
         is_small=not options.encoder and options.hidden <= MAX_SINGLE_THREADED,
     )
 
 
-def _network(options: NetworkOptions, rng: np.random.Generator) -> Network:
+def _network(options: NetworkOptions, rng: np.random.Generator, saved: State) -> Network:
     embeddings: list[Embedding] = []
     templates = [template for kind, own in TEMPLATES.items() if kind in options.kinds for template in own]
     if templates or options.columns:
@@ -43,24 +41,15 @@ def _network(options: NetworkOptions, rng: np.random.Generator) -> Network:
         embeddings.append(Characters(math.ceil(options.dimensions / 2), rng, coupled=options.coupled_gates))
     if options.vectors:
         embeddings.append(PretrainedVectors(options.vectors))
+    revision = saved.get("FrozenTransformer.revision") or saved.get("TunedTransformer.revision")
+    source = str(options.encoder), options.encoder_layers, options.torch_device(), revision
     if options.fine_tune:
-        embeddings.append(TunedTransformer(*_encoder_source(options), options.encoder_rate / options.rate))
+        embeddings.append(TunedTransformer(source, options.encoder_rate / options.rate))
     elif options.encoder:
-        embeddings.append(FrozenTransformer(*_encoder_source(options), options.cache_megabytes))
+        embeddings.append(FrozenTransformer(source, options.cache_megabytes))
     width = sum(embedding.width for embedding in embeddings)
     encoder = BiLSTM(width, options.hidden, rng, coupled=options.coupled_gates) if options.hidden else None
     return Network(embeddings, encoder, options.dropout)
-
-
-def _encoder_source(options: NetworkOptions) -> tuple[str, int | None, torch.device]:
-    return str(options.encoder), options.encoder_layers, options.torch_device()
-
-
-def _fill_cache(options: NetworkOptions, sentences: Sentences) -> bool:
-    is_cached = bool(options.encoder and options.cache_megabytes and not options.fine_tune)
-    if is_cached:
-        FrozenTransformer(*_encoder_source(options), options.cache_megabytes).fill_cache(sentences)
-    return is_cached
 
 
 def _minibatches(most_tokens: int, batch: EncodedBatch, has_new_labels: bool) -> list[np.ndarray]:

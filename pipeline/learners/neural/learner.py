@@ -39,10 +39,9 @@ MakeDecoder = Callable[[int, int, np.random.Generator], nn.Module]  # given its 
 
 @dataclass(frozen=True)
 class Architecture:
-    network: Callable[[np.random.Generator], Network]  # makes new embeddings and a new encoder
+    network: Callable[[np.random.Generator, State], Network]  # makes embeddings and an encoder, to suit any saved state
     decoder: MakeDecoder
     minibatches: Callable[[EncodedBatch, bool], list[np.ndarray]]  # one epoch's, given whether there are new labels
-    fill_cache: Callable[[Sentences], bool] | None = None
     is_small: bool = False  # more threads would only stall on a busy machine, and change its rounding
 
 
@@ -62,20 +61,21 @@ class NetworkLearner(Learner):
 
     def restore(self, tagset: Tagset, state: State) -> NetworkModel:
         device, rng = self.options.torch_device(), np.random.default_rng(0)
-        network = self.architecture.network(rng)
+        network = self.architecture.network(rng, state)
         network.grow(self.architecture.decoder(network.width, len(tagset.states), rng))
         network.restore(state)
         return self.model_class(tagset, temperature_in(state), network.to(device), device, moments_in(state, network))
 
-    def fill_cache(self, sentences: Sentences) -> bool:
-        return bool(self.architecture.fill_cache and self.architecture.fill_cache(sentences))
+    def fill_cache(self, model: NetworkModel | None, sentences: Sentences) -> bool:
+        network = model.network if model else self.architecture.network(np.random.default_rng(0), {})
+        return any(embedding.fill_cache(sentences) for embedding in network.embeddings)
 
     def _train(self, model: NetworkModel | None, batch: EncodedBatch) -> Trained:
         device, n_states = self.options.torch_device(), len(batch.tagset.states)
         dev = batch.dev if self.options.best_epoch and batch.dev and batch.dev.sentences else None
         network_rng, decoder_rng = batch.rng.spawn(2)
         if model is None:
-            network = self.architecture.network(network_rng)
+            network = self.architecture.network(network_rng, {})
         else:  # scoring each epoch means committing it, which takes tables of its own
             network = copy.deepcopy(model.network) if dev else model.network.copy_sharing_tables()
         has_new_labels = model is None or n_states > len(model.tagset.states)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.corpus.sentence import Sentences
 from pipeline.features import Words
 from pipeline.learners.neural.layers import overlaid
 from pipeline.learners.neural.minibatch import Minibatch, as_array
@@ -36,6 +37,9 @@ class Embedding(nn.Module):
     def stage(self, prepared: Any) -> list[Write]:
         """Return the writes that put those rows back."""
         return []
+
+    def fill_cache(self, sentences: Sentences) -> bool:
+        return False
 
     def state(self, *, for_tagging: bool) -> State:
         return {}
