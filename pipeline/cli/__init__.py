@@ -54,7 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     notices = logging.getLogger("pipeline")
-    notices.handlers, notices.propagate = [_Notices()], False
+    notices.handlers = [_Notices()]
+    notices.propagate = False
     notices.setLevel(logging.INFO)
     # A command makes millions of lists that hold no cycles, and by default the collector would keep searching them.
     thresholds = gc.get_threshold()

@@ -1,7 +1,6 @@
 """`streamtag inspect`: say what was read."""
 
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +10,7 @@ from pipeline.cli.output import AsJson, show, show_json, show_table
 from pipeline.cli.reading import Reading, open_catalogued, with_reading
 from pipeline.corpus.reader import open_corpora
 from pipeline.corpus.source import list_files
-from pipeline.corpus.survey import Survey
+from pipeline.corpus.statistics import Statistics
 
 
 @with_reading
@@ -34,27 +33,27 @@ def _findings(paths: list[str], reading: Reading) -> dict[str, Any]:
     named = {path: stream for path in paths if (stream := open_catalogued(path))}
     opened = iter(open_corpora([path for path in paths if path not in named], **reading))
     streams = [named.get(path) or next(opened) for path in paths]
-    survey = Survey()
+    statistics = Statistics()
     files = []
     for path, stream in zip(paths, streams, strict=True):
-        sentences, tokens = survey.add(path, stream.sentences)
+        sentences, tokens = statistics.add(path, stream.sentences)
         kind = {"format": stream.format, "scheme": stream.scheme}
         files.append({"file": path, **kind, "sentences": sentences, "tokens": tokens})
     has_spans = any(stream.scheme != "plain" for stream in streams)
     return {
         "format": ", ".join(dict.fromkeys(stream.format for stream in streams)),
         "scheme": ", ".join(dict.fromkeys(stream.scheme for stream in streams)),
-        "sentences": survey.sentences,
-        "tokens": survey.tokens,
-        "longest_sentence": survey.longest,
-        "labels": {label: count for label, count in survey.labels.most_common() if label},
-        "unknown_labels": survey.labels[None],
+        "sentences": statistics.sentences,
+        "tokens": statistics.tokens,
+        "longest_sentence": statistics.longest,
+        "labels": {label: count for label, count in statistics.labels.most_common() if label},
+        "unknown_labels": statistics.labels[None],
         "repairs": sum((stream.repairs for stream in streams), Counter[str]()),
-        "repeated_sentences": survey.repeated,
-        "conflicting_sentences": len(survey.conflicting),
-        "conflicts": [conflict._asdict() for conflict in survey.conflicts],
-        "possible_typos": [typo._asdict() for typo in survey.typos(has_spans=has_spans)],
-        "overlap": [overlap._asdict() for overlap in survey.overlaps()],
+        "repeated_sentences": statistics.repeated,
+        "conflicting_sentences": len(statistics.conflicting),
+        "conflicts": statistics.conflicts,
+        "possible_typos": list(statistics.typos(has_spans=has_spans)),
+        "overlap": list(statistics.overlaps()),
         "files": files,
     }
 
@@ -75,7 +74,7 @@ def _show_doubts(found: dict[str, Any]) -> None:
         show(f"  {repair}: {count:,}")
     show(f"Repeated sentences: {found['repeated_sentences']:,}")
     show(f"Sentences labelled two ways: {found['conflicting_sentences']:,}")
-    for conflict in islice(found["conflicts"], 5):
+    for conflict in found["conflicts"][:5]:
         show("  {token} is {first_label} in {first_place} but {label} in {place}".format(**conflict))
     show(f"Rare labels that may be typos: {len(found['possible_typos']):,}")
     for typo in found["possible_typos"]:

@@ -48,6 +48,8 @@ def suggest(
         say("note: an exported model does not know which sentences it has learnt; the working model does")
     chosen = suggestions(tagger, _sentences(tagger, pool, reading), n)
     sentences = [suggestion.sentence for suggestion in chosen]
+    for sentence in sentences:
+        sentence.document = None  # each is taken out of its document
     if tagger.labels:  # or else every label is unknown
         for sentence, labels in zip(sentences, predict_as_read(tagger, [s.tokens for s in sentences]), strict=True):
             sentence.labels = [*labels]

@@ -52,7 +52,8 @@ def tag(
     reading: Reading,
 ) -> None:
     """Tag a corpus, raw text or standard input. Labels already in the input are ignored."""
-    format, inputs = output_format(out, to), list_files(files or STANDARD_INPUT)
+    format = output_format(out, to)
+    inputs = list_files(files or STANDARD_INPUT)
     sources = [_status(path, sys.stdin) for path in inputs]
     _check_output(out, sources)
     tagger = load_trained(model)
@@ -128,4 +129,5 @@ def _write(block: Block, predictions: list[Any], format: str, scheme: str, out: 
     else:
         for sentence, labels in zip(block, predictions, strict=True):
             sentence.labels = labels
+            sentence.document = None  # the output holds tokens and tags alone
         WRITERS[format](block, out, scheme)

@@ -1,6 +1,7 @@
 """Finding the row that names a table's columns, which may stand below a title."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +16,15 @@ class Header(NamedTuple):
     delimiter: str
     names: list[str]
     quotes_all: bool = False
+
+
+def name_key(name: str) -> str:
+    """Return what the ways of typing a column's name have in common.
+
+    >>> name_key("Sentence #"), name_key(" NER_tags")
+    ('sentence', 'nertags')
+    """
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def possible_headers(lines: Iterable[tuple[int, str]]) -> Iterator[Header]:

@@ -26,17 +26,19 @@ _PART_OF_SPEECH = re.compile(r"[NVDP]|NN\w*|VB\w?|JJ|RB|DT|PRP|NOUN|VERB|AD[JVP]
 Pair = tuple[str | None, str]  # a label and the one before it; None stands before a sentence
 
 
-class Census:
+class LabelCounts:
     """The labels of one file, as written: how often each follows each, and where each first stands."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
-        self.name, self.options = name, options
+        self.name = name
+        self.options = options
         self.pairs: Counter[Pair] = Counter()
         self.endings: Counter[str | None] = Counter()
         self.first_lines: dict[str, int] = {}
 
     def add(self, batch: list[Sentence]) -> None:
-        if batch and not self.pairs and self.options.token_column is self.options.label_column is None:
+        has_chosen = self.options.token_column or self.options.label_column
+        if batch and not self.pairs and not has_chosen:
             self._check_sides(batch)
         known = len(self.pairs)
         self.pairs.update(chain.from_iterable(map(pairs_of, batch)))
@@ -77,22 +79,22 @@ def pairs_of(sentence: Sentence) -> Iterable[Pair]:
 class Relabelling:
     """One file's scheme, and what each label becomes after each other label."""
 
-    def __init__(self, census: Census) -> None:
-        self.census = census
+    def __init__(self, counts: LabelCounts) -> None:
+        self.counts = counts
         self.scheme = "plain"
         self.repairs: Counter[str] = Counter()
-        self.names = {label: self._name(label) for label in census.first_lines if label != UNKNOWN}
+        self.names = {label: self._name(label) for label in counts.first_lines if label != UNKNOWN}
         self.written: Counter[str] = Counter()
-        for (_, label), count in census.pairs.items():
-            if label != UNKNOWN:
+        for (_, label), count in counts.pairs.items():
+            if label in self.names:
                 self.written[label] += count
-        self._table: dict[Pair, str | None] = {pair: self.names.get(pair[1]) for pair in census.pairs}
+        self._table: dict[Pair, str | None] = {pair: self.names.get(pair[1]) for pair in counts.pairs}
 
     def _name(self, label: str) -> str:
-        names = self.census.options.label_names
+        names = self.counts.options.label_names
         if names and re.fullmatch(r"-?\d+", label):
             if not 0 <= int(label) < len(names):
-                raise self.census.error(label, f"tag {label} has no name: --label-names gives only {len(names)}")
+                raise self.counts.error(label, f"tag {label} has no name: --label-names gives only {len(names)}")
             label = names[int(label)]
         return unicodedata.normalize("NFC", label.strip() or label)
 
@@ -113,7 +115,7 @@ class Relabelling:
             for sentence in batch:
                 sentence.labels = list(map(self._table.__getitem__, pairs_of(sentence)))
         except KeyError:
-            raise error_at(self.census.name, None, "the file changed while it was being read") from None
+            raise error_at(self.counts.name, None, "the file changed while it was being read") from None
         return batch
 
     def as_spans(self, *, prefixed: bool) -> None:
@@ -123,26 +125,25 @@ class Relabelling:
         if prefixed:
             self._check_prefixes(names)
             self.scheme = scheme_of(names.values())
+            self._count_repairs(names)
         else:
             names = {label: name if name == "O" else f"I-{name}" for label, name in names.items()}
             self.scheme = PREFIXLESS
         self._table = {(before, label): _iob2(before, label, names) for before, label in self._table}
-        if prefixed:
-            self._count_repairs(names)
 
     def _check_prefixes(self, names: dict[str, str]) -> None:
         is_typed = any(map(SPAN_LABEL.fullmatch, names.values()))
         for label, name in names.items():
             if name != "O" and is_typed and not SPAN_LABEL.fullmatch(name):
                 problem = f"the label {quote(label)} is neither O nor like B-PER, as the others are"
-                raise self.census.error(label, f"{problem}; correct it, or give --label-kind plain")
+                raise self.counts.error(label, f"{problem}; correct it, or give --label-kind plain")
         if scheme_of(names.values()) == "plain":
             label = next(label for label, name in names.items() if name[0] in "LU")
-            raise self.census.error(label, f"the label {quote(label)} is BILOU, but others are BIOES")
+            raise self.counts.error(label, f"the label {quote(label)} is BILOU, but others are BIOES")
 
     def _count_repairs(self, names: dict[str, str]) -> None:
         bad = free_beginnings = unclosed = 0
-        for (before, label), count in self.census.pairs.items():
+        for (before, label), count in self.counts.pairs.items():
             if label != UNKNOWN and before != UNKNOWN:
                 name, previous = names[label], names.get(before or "", "O")
                 bad += count * (name[0] in "IEL" and not _continues(previous, name))
@@ -153,7 +154,7 @@ class Relabelling:
         else:
             self.repairs += Counter({"spans that open with I-, E- or L-, read as starting there": bad})
         if self.scheme in ("BIOES", "BILOU"):
-            unclosed += sum(self.census.endings[label] for label, name in names.items() if name[0] in "BI")
+            unclosed += sum(self.counts.endings[label] for label, name in names.items() if name[0] in "BI")
             self.repairs += Counter({"spans that break off with no E- or L-, read as ending there": unclosed})
 
 
@@ -202,9 +203,9 @@ def _is_prefixless(counts: Counter[str]) -> bool:
     return counts["O"] > 0 and (3 * counts["O"] >= counts.total() or counts["O"] == max(counts.values()))
 
 
-def decide(censuses: Sequence[Census], options: ReadOptions) -> list[Relabelling]:
+def decide(all_counts: Sequence[LabelCounts], options: ReadOptions) -> list[Relabelling]:
     """Return how to read each file's labels, such that all are spans or all are plain tags."""
-    files = [Relabelling(census) for census in censuses]
+    files = [Relabelling(counts) for counts in all_counts]
     if options.label_kind == "plain":
         return files
     for file in files:
@@ -220,7 +221,7 @@ def decide(censuses: Sequence[Census], options: ReadOptions) -> list[Relabelling
             return files
         plain = next(file for file in others if respelt[file].keys() - types - {"O"})
         problem = f"it has plain tags such as {quote(plain.written.most_common(1)[0][0])}"
-        raise error_at(plain.census.name, None, f"{problem}, but {with_spans.census.name} has span labels")
+        raise error_at(plain.counts.name, None, f"{problem}, but {with_spans.counts.name} has span labels")
     for file in files:
         if respelt[file]:
             has_prefixes = file in prefixed or any(map(SPAN_LABEL.fullmatch, respelt[file]))
@@ -230,7 +231,7 @@ def decide(censuses: Sequence[Census], options: ReadOptions) -> list[Relabelling
 
 def _check_named(file: Relabelling) -> None:
     if file.names and all(re.fullmatch(r"-?\d+", name) for name in file.names.values()):
-        raise file.census.error(
+        raise file.counts.error(
             next(iter(file.names)),
             "the tags are numbers; give their names in order, as in --label-names O,B-PER,I-PER "
             "(or --label-kind plain to keep the numbers)",

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
-from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.corpus.schemes import labels_of
 from pipeline.corpus.sentence import Sentence, Span
 from pipeline.corpus.text import split_text
 
@@ -13,14 +13,10 @@ from pipeline.corpus.text import split_text
 def to_utf16(text: str, offset: int) -> int:
     """Return an offset as JavaScript counts it, where an emoji is two units long.
 
-    >>> to_utf16("😀 Kandy", 2), from_utf16("😀 Kandy", 3)
-    (3, 2)
+    >>> to_utf16("😀 Kandy", 2)
+    3
     """
     return len(text[:offset].encode("utf-16-le", "surrogatepass")) // 2
-
-
-def from_utf16(text: str, offset: int) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")[: 2 * offset].decode("utf-16-le", "surrogatepass"))
 
 
 def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
@@ -29,12 +25,6 @@ def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
         return sentence.text, [(start - sentence.start, end - sentence.start) for start, end in sentence.offsets]
     starts = accumulate((len(token) + 1 for token in sentence.tokens), initial=0)
     return " ".join(sentence.tokens), [(start, after - 1) for start, after in pairwise(starts)]
-
-
-def character_spans(sentence: Sentence, labels: Sequence[str | None]) -> list[Span]:
-    """Return the labels' spans as characters of the whole input, or else of the joined tokens."""
-    offsets = sentence.offsets or text_and_offsets(sentence)[1]
-    return [Span(offsets[start][0], offsets[end - 1][1], type) for start, end, type in spans_of(labels)]
 
 
 def token_spans(offsets: Sequence[tuple[int, int]], spans: Iterable[Span], repairs: Counter[str]) -> list[Span]:

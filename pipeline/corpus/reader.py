@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pipeline.corpus.formats.detect import READERS, format_of
-from pipeline.corpus.formats.job import Batches, Job
-from pipeline.corpus.labels import PREFIXLESS, Census, Relabelling, decide
+from pipeline.corpus.formats.detect import format_of, read_batches
+from pipeline.corpus.formats.job import Batches, InputFile
+from pipeline.corpus.labels import PREFIXLESS, LabelCounts, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
 from pipeline.corpus.sentence import MISSING_BREAKS, Sentence
 from pipeline.corpus.source import STANDARD_INPUT, Paths, Source, list_files
@@ -75,8 +75,8 @@ def stream_batches(paths: Paths, *, labelled: bool = False, columns: int | None 
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
     for path in list_files(paths):
-        job = Job(Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns)
-        yield from filter(None, READERS[format_of(job)](job))
+        file = InputFile(Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns)
+        yield from filter(None, read_batches(file, format_of(file)))
 
 
 def open_corpora(groups: Iterable[Paths], *, in_memory: bool = False, **options: Any) -> list[Stream]:
@@ -84,7 +84,7 @@ def open_corpora(groups: Iterable[Paths], *, in_memory: bool = False, **options:
     settings = ReadOptions(**options)
     grouped = [[_File(path, settings, in_memory) for path in list_files(paths)] for paths in groups]
     require(all(grouped), "no file to read was given")
-    relabellings = iter(decide([file.census for files in grouped for file in files], settings))
+    relabellings = iter(decide([file.counts for files in grouped for file in files], settings))
     return [_stream([(file, next(relabellings)) for file in files]) for files in grouped]
 
 
@@ -111,31 +111,31 @@ class _File:
 
     def __init__(self, path: str, options: ReadOptions, in_memory: bool) -> None:
         self.path, self.options = path, options
-        job = self._job()
-        self.format, self.repairs = format_of(job), job.repairs
-        self.census = Census(job.source.name, options)
+        file = self._open()
+        self.format, self.repairs = format_of(file), file.repairs
+        self.counts = LabelCounts(file.source.name, options)
         is_kept = in_memory or path == STANDARD_INPUT or not Path(path).is_file()
         self.kept: list[list[Sentence]] = []
         spellings: dict[Any, Any] = {}
         last = None
-        for batch in READERS[self.format](job):
+        for batch in read_batches(file, self.format):
             if is_kept:
                 self.kept.append(_share_strings(batch, spellings))
-            self.census.add(batch)
+            self.counts.add(batch)
             last = batch[-1] if batch else last
         if last is None:
-            raise job.error(None, "; ".join(["there are no labelled sentences", *job.repairs]))
-        if self.census.endings.total() == 1 and len(last.tokens) > LONGEST_SENTENCE:
+            raise file.error(None, "; ".join(["there are no labelled sentences", *file.repairs]))
+        if self.counts.endings.total() == 1 and len(last.tokens) > LONGEST_SENTENCE:
             stops = sum(map(last.tokens.count, ".?!।。"))
             if stops > 10:
                 problem = f"the whole file is one sentence of {len(last.tokens):,} tokens, with {stops} full stops"
-                raise job.error(last.line, f"{problem}; {MISSING_BREAKS}")
+                raise file.error(last.line, f"{problem}; {MISSING_BREAKS}")
 
-    def _job(self) -> Job:
-        return Job(Source(self.path, self.options.encoding), self.options)
+    def _open(self) -> InputFile:
+        return InputFile(Source(self.path, self.options.encoding), self.options)
 
     def again(self) -> Iterable[list[Sentence]]:
-        return self.kept or READERS[self.format](self._job())
+        return self.kept or read_batches(self._open(), self.format)
 
 
 def _share_strings(batch: list[Sentence], spellings: dict[Any, Any]) -> list[Sentence]:

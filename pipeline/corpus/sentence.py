@@ -82,10 +82,10 @@ class Sentence:
         columns = [column[start:end] for column in columns_of(self.tokens)]
         return Sentence(
             with_columns(self.tokens[start:end], columns),
-            self.labels and self.labels[start:end],
+            None if self.labels is None else self.labels[start:end],
             self.source,
             self.line_of(start),
-            self.lines and self.lines[start:end],
+            None if self.lines is None else self.lines[start:end],
         )
 
 

@@ -1,7 +1,6 @@
 """The UCSC Sinhala Tagged Corpus, whose files need more cleaning than a general reader may do."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,7 +17,7 @@ _GLUED_STOP = re.compile(r"(_[A-Z]+)(\._\.)")
 
 
 def read_ucsc(paths: Sequence[Path]) -> Corpus:
-    corpus = Corpus(repairs=Counter())
+    corpus = Corpus()
     for path in paths:
         for line, items in _runs(path):
             words, _, tags = zip(*(item.rpartition("_") for item in items), strict=True)

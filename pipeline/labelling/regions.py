@@ -32,6 +32,7 @@ def sentences_of(text: str, regions: Sequence[Span], *, plain: bool, tokens: lis
         sentences = [Sentence(tokens, [*labels_of(spans, len(tokens))])]
     else:
         sentences = label_characters(text, regions)
-    for sentence in sentences if plain else ():
-        sentence.labels = [split_label(str(label))[1] or None for label in sentence.labels or ()]
+    if plain:
+        for sentence in sentences:
+            sentence.labels = [split_label(str(label))[1] or None for label in sentence.labels or ()]
     return sentences

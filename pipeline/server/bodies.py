@@ -76,9 +76,6 @@ class Region(BaseModel):
     end: int
     label: Label
 
-    def span(self) -> Span:
-        return Span(self.start, self.end, self.label)
-
 
 class LearnBody(Input):
     """One annotation: `text` with `spans`, or `tokens` or `sentences` with `tags`."""
@@ -99,7 +96,7 @@ class LearnBody(Input):
         self._check_one_kind()
         if self.text is not None:
             require(self.spans is not None and self.tags is None, "text needs spans (or []), and takes no tags")
-            spans = [region.span() for region in self.spans or ()]
+            spans = [Span(region.start, region.end, region.label) for region in self.spans or ()]
             require(all(start < end <= len(self.text) for start, end, _ in spans), "a span lies outside the text")
             with _unquoted():
                 return sentences_of(self.text, spans, plain=plain)

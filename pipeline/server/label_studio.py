@@ -125,14 +125,15 @@ def _submissions(served: Served, event: Event) -> tuple[list[Annotation], list[i
     tasks = event.task if isinstance(event.task, list) else [event.task]
     has_payload = submissions and len(tasks) == len(submissions) and event.project.label_config
     require(has_payload, "the webhook must send its payload: the annotations, their tasks and the project")
-    project, changes, refused = read_config(event.project.label_config or ""), [], []
+    project = read_config(event.project.label_config or "")
+    changes, refused = [], []
     for submission, task in zip(submissions, tasks, strict=True):
         sentences: list[Sentence] = []
         try:
             if not submission.was_cancelled:
                 sentences = project.read(task.data, submission.result or [], plain=served.is_plain)[1]
                 served.check(sentences)
-                project.excuse(sentences, served.tagger)
+                project.mask_missing_types(sentences, served.tagger)
         except ValueError:
             sentences = []
             refused.append(submission.id)

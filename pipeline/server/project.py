@@ -16,11 +16,13 @@ from pipeline.labelling.regions import regions_of, sentences_of
 from pipeline.labelling.tasks import label_studio_result
 from pipeline.learners import Tagger
 from pipeline.model import Prediction
-from pipeline.server.bodies import Region, Text, TokenList
+from pipeline.server.bodies import Label, Text, TokenList
 
 Json = dict[str, Any]
 
-_TEXT, _TOKENS = TypeAdapter[str](Text), TypeAdapter[list[str]](TokenList)
+_TEXT = TypeAdapter[str](Text)
+_LABEL = TypeAdapter[str](Label)
+_TOKENS = TypeAdapter[list[str]](TokenList)
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,12 @@ class Project:
         text, tokens = self._text(data), _lookup(data, "tokens")
         is_joined = isinstance(tokens, list) and " ".join(map(str, tokens)) == text
         ours = [result for result in results if result.get("from_name") in self.controls]
-        regions = [
-            Region(start=start, end=end, label=_canonical(type)).span()
-            for start, end, type in label_studio_spans(text, ours)
-        ]
+        spans = label_studio_spans(text, ours)
+        regions = [Span(start, end, _LABEL.validate_python(_canonical(type))) for start, end, type in spans]
         tokens = _TOKENS.validate_python(tokens) if is_joined else None
         return text, sentences_of(text, regions, plain=plain, tokens=tokens)
 
-    def excuse(self, sentences: list[Sentence], tagger: Tagger) -> None:
+    def mask_missing_types(self, sentences: list[Sentence], tagger: Tagger) -> None:
         """Where the model finds a type that the project lacks, no region means unknown rather than O."""
         if self.labels is None or not tagger.labels.has_spans:
             return

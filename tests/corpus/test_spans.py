@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from pipeline.corpus import Sentence, Span, read_corpus
 from pipeline.corpus.formats.spans import label_studio_spans
-from pipeline.corpus.offsets import character_spans, from_utf16, label_characters, text_and_offsets, to_utf16
+from pipeline.corpus.offsets import label_characters, text_and_offsets, to_utf16
+from pipeline.labelling.regions import regions_of
 
 TEXT = "visit Port Zorvia."
 READ = ["visit/O Port/B-LOC Zorvia/I-LOC ./O"]
@@ -115,14 +116,15 @@ def test_no_sentence_ends_inside_a_span():
     text, spans = "Go now. See Yahoo! Japan today. Stop.", [Span(12, 24, "ORG")]
     sentences = label_characters(text, spans)
     assert [sentence.text for sentence in sentences] == ["Go now.", "See Yahoo! Japan today.", "Stop."]
-    assert character_spans(sentences[1], sentences[1].labels) == spans
+    assert regions_of(sentences[1], sentences[1].labels, plain=False) == [Span(4, 16, "ORG")]
+    assert sentences[1].start == 8
     assert text_and_offsets(sentences[2]) == ("Stop.", [(0, 4), (4, 5)])
 
 
 def test_tokens_without_text_are_joined_by_spaces():
-    assert character_spans(Sentence(["visit", "Zorvia"]), ["O", "B-LOC"]) == [Span(6, 12, "LOC")]
+    assert regions_of(Sentence(["visit", "Zorvia"]), ["O", "B-LOC"], plain=False) == [Span(6, 12, "LOC")]
 
 
 @given(st.text("a😀ක", max_size=8))
-def test_utf16_offsets_round_trip(text):
-    assert [from_utf16(text, to_utf16(text, i)) for i in range(len(text) + 1)] == list(range(len(text) + 1))
+def test_utf16_offsets_count_an_emoji_twice(text):
+    assert [to_utf16(text, i) for i in range(len(text) + 1)] == [i + text[:i].count("😀") for i in range(len(text) + 1)]

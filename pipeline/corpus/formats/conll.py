@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import compress, groupby, pairwise
 
-from pipeline.corpus.formats.job import Batches, Job, tag_share
+from pipeline.corpus.formats.job import Batches, InputFile, tag_share
 from pipeline.corpus.sentence import (
     MAX_RECORD_CHARACTERS,
     MAX_SENTENCE_TOKENS,
@@ -49,23 +49,24 @@ def usual_width(rows: list[list[str]]) -> int:
     return max(widths, key=widths.__getitem__, default=2)
 
 
-def read_conll(job: Job) -> Batches:
-    layout = _Layout(job)
-    line, rest = 1, ""
-    for block in job.source.blocks():
+def read_conll(file: InputFile) -> Batches:
+    layout = _Layout(file)
+    line, rest = 1, ""  # the text after the last blank line, and the line that it starts on
+    for block in file.source.blocks():
         *paragraphs, rest = _BLANK_LINE.split(rest + block)
         batch: list[Sentence] = []
         for paragraph in paragraphs:
             line += layout.read(paragraph, line, batch) + 1
-        if (held := rest.count("\n")) > MAX_SENTENCE_TOKENS or len(rest) > MAX_RECORD_CHARACTERS:
+        if rest.count("\n") > MAX_SENTENCE_TOKENS or len(rest) > MAX_RECORD_CHARACTERS:
             # No blank line in sight: keep back only the last sentence, which the next block may continue.
-            run: list[Sentence] = []
-            layout.read(rest[:-1], line, run)
-            done = run.pop().line - line if run and run[-1].line_of(-1) == line + held - 1 else held
-            batch, line, rest = batch + run, line + done, rest.split("\n", done)[-1]
+            n_lines = layout.read(rest[:-1], line, batch)
+            if batch and batch[-1].line_of(-1) == line + n_lines - 1:
+                n_lines = batch.pop().line - line
+            line += n_lines
+            rest = rest.split("\n", n_lines)[-1]
             if len(rest) > MAX_RECORD_CHARACTERS:
                 problem = f"the sentence that starts here has more than {MAX_RECORD_CHARACTERS:,} characters"
-                raise job.error(line, f"{problem}; are sentence breaks missing?")
+                raise file.error(line, f"{problem}; are sentence breaks missing?")
         yield batch
     batch = []
     layout.read(rest[:-1], line, batch)
@@ -75,25 +76,24 @@ def read_conll(job: Job) -> Batches:
 class _Layout:
     """Which column holds what, as the head of a file shows it, and the reading of lines laid out so."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.separator, rows = sample_rows(job.source.head)
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.separator, rows = sample_rows(file.source.head)
         self.width = width = usual_width(rows)
         rows = [row for row in rows if len(row) == width]
-        if job.options.sentence_column is not None:
-            raise job.error(None, "--sentence-column needs a table with a header row")
-        token = job.find_column(job.options.token_column, [""] * width)
-        label = job.find_column(job.options.label_column, [""] * width)
+        if file.options.sentence_column is not None:
+            raise file.error(None, "--sentence-column needs a table with a header row")
+        token = file.find_column(file.options.token_column, [""] * width)
+        label = file.find_column(file.options.label_column, [""] * width)
         self.token = self._first_words(rows) if token is None else token
         self.label = width - 1 if label is None else label
         self.has_capital_tags = tag_share(row[self.label] for row in rows) > 0.5
-        if job.labelled and self.label == self.token:
-            raise job.error(None, "there is no column of labels beside the tokens")
-        if job.labelled and label is None and self._doubts_last_column(rows):
-            raise job.error(None, f"say with --label-column which of the {width} columns holds the labels")
-        self.extras = job.extra_columns(range(self.token + 1, width), self.label)
-        self.wants_labels = job.labelled or bool(job.options.end_tags)
-        self.has_ends = job.options.has_ends
+        if file.labelled and self.label == self.token:
+            raise file.error(None, "there is no column of labels beside the tokens")
+        if file.labelled and label is None and self._doubts_last_column(rows):
+            raise file.error(None, f"say with --label-column which of the {width} columns holds the labels")
+        self.extras = file.extra_columns(range(self.token + 1, width), self.label)
+        self.wants_labels = file.labelled or bool(file.options.end_tags)
 
     def _first_words(self, rows: list[list[str]]) -> int:
         """Return 1 if the first column only numbers the tokens, or else 0."""
@@ -105,14 +105,14 @@ class _Layout:
         if 2 * sum(number == before + 1 for before, number in pairwise(numbers)) >= len(numbers) - 1:
             return 1
         problem = "the first column holds only numbers; add a header row that names the columns, or give"
-        raise self.job.error(None, f"{problem} --token-column")
+        raise self.file.error(None, f"{problem} --token-column")
 
     def _doubts_last_column(self, rows: list[list[str]]) -> bool:
         """Whether it may hold something else: lemmas, confidences, or a numbered file's inner spans."""
         between = list(zip(*rows, strict=True))[self.token + 1 : -1]
         if self.token == 1 and between:
             return True
-        is_odd = len(rows) > 2 and not self.has_capital_tags and not self.job.options.label_names
+        is_odd = len(rows) > 2 and not self.has_capital_tags and not self.file.options.label_names
         return is_odd and any(tag_share(column) > 0.9 for column in between)
 
     def read(self, paragraph: str, line: int, batch: list[Sentence]) -> int:
@@ -158,9 +158,9 @@ class _Layout:
         if self.extras:
             tokens = Tokens(tokens, [cells[i::stride] for i in self.extras])
         labels: list | None = cells[self.label :: stride] if self.wants_labels else None
-        sentence = Sentence(tokens, labels, self.job.source.name, line, range(line, line + count))
-        if is_long or self.has_ends:
-            batch += self.job.finish(sentence)
+        sentence = Sentence(tokens, labels, self.file.source.name, line, range(line, line + count))
+        if is_long or self.file.options.has_ends:
+            batch += self.file.finish(sentence)
         else:
             batch.append(sentence)
 
@@ -186,11 +186,11 @@ class _Layout:
 
     def _check(self, row: list[str], text: str, number: int) -> None:
         if not row[0]:
-            raise self.job.error(number, f"the first column is empty in {quote(text)}")
+            raise self.file.error(number, f"the first column is empty in {quote(text)}")
         if len(row) != self.width:
             problem = f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
             if self.separator == "\t" and len(row) < self.width and " " in text:
                 problem += "; separate the columns with tabs"
             elif self.separator == " " and len(row) > self.width:
                 problem += "; a token with a space needs tabs between all columns"
-            raise self.job.error(number, problem)
+            raise self.file.error(number, problem)

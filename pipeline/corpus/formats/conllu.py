@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 
-from pipeline.corpus.formats.job import Batches, Job, name_key
+from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.header import name_key
 from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -20,22 +21,18 @@ def is_conllu(head: list[str]) -> bool:
     return bool(_ROW.fullmatch(next((line for line in head if line.strip() and line[0] != "#"), "")))
 
 
-def read_conllu(job: Job) -> Batches:
-    return job.batches(_sentences(job))
+def read_conllu(file: InputFile) -> Iterator[Sentence]:
+    token = itemgetter(file.find_column(file.options.token_column or "FORM", FIELDS) or 0)
+    label = _label_cell(file)
+    for lines, rows in _words(file):
+        yield Sentence(list(map(token, rows)), list(map(label, rows)), file.source.name, lines[0], lines)
 
 
-def _sentences(job: Job) -> Iterator[Sentence]:
-    token = itemgetter(job.find_column(job.options.token_column or "FORM", FIELDS) or 0)
-    label = _label_cell(job)
-    for lines, rows in _words(job):
-        yield Sentence(list(map(token, rows)), list(map(label, rows)), job.source.name, lines[0], lines)
-
-
-def _words(job: Job) -> Iterator[tuple[list[int], list[list[str]]]]:
+def _words(file: InputFile) -> Iterator[tuple[list[int], list[list[str]]]]:
     """Yield the line numbers and rows of each sentence's words."""
     lines: list[int] = []
     rows: list[list[str]] = []
-    for number, line in enumerate(job.source.lines(), 1):
+    for number, line in enumerate(file.source.lines(), 1):
         if not (line := line.strip(" \t\ufeff")):
             if rows:
                 yield lines, rows
@@ -44,22 +41,22 @@ def _words(job: Job) -> Iterator[tuple[list[int], list[list[str]]]]:
             row = [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
             if len(row) != len(FIELDS) or not all(row):
                 found = sum(map(bool, row))
-                raise job.error(number, f"CoNLL-U needs 10 filled columns between tabs, but here are {found}")
+                raise file.error(number, f"CoNLL-U needs 10 filled columns between tabs, but here are {found}")
             if row[0] == str(len(rows) + 1):
                 lines.append(number)
                 rows.append(row)
-                check_length(len(rows), job.source.name, lines[0])
+                check_length(len(rows), file.source.name, lines[0])
             elif not _NOT_A_WORD.fullmatch(row[0]):
                 problem = f"expected word {len(rows) + 1} but found {quote(row[0])}"
-                raise job.error(number, f"{problem}; is a word or a blank line missing?")
+                raise file.error(number, f"{problem}; is a word or a blank line missing?")
     if rows:
         yield lines, rows
 
 
-def _label_cell(job: Job) -> Cell:
+def _label_cell(file: InputFile) -> Cell:
     """Return what picks the label from a row: the column asked for, or else the first that is filled in."""
-    wanted = job.options.label_column
-    rows = [line.split("\t") for line in job.source.head if _ROW.fullmatch(line)]
+    wanted = file.options.label_column
+    rows = [line.split("\t") for line in file.source.head if _ROW.fullmatch(line)]
     if wanted is None:
         cells: list[Cell] = [itemgetter(3), itemgetter(4), _attribute(SPAN_KEY)]
         return next((cell for cell in cells if any(cell(row) != UNKNOWN for row in rows)), cells[0])
@@ -67,7 +64,7 @@ def _label_cell(job: Job) -> Cell:
         cell = _attribute(str(wanted))
         if any(cell(row) != UNKNOWN for row in rows):
             return cell
-    return itemgetter(job.find_column(wanted, FIELDS) or 0)
+    return itemgetter(file.find_column(wanted, FIELDS) or 0)
 
 
 def _attribute(key: str) -> Cell:

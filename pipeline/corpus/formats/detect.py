@@ -2,12 +2,12 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from pipeline.corpus.formats.conll import read_conll, sample_rows, usual_width
 from pipeline.corpus.formats.conllu import is_conllu, read_conllu
 from pipeline.corpus.formats.inline import is_inline, read_inline
-from pipeline.corpus.formats.job import Batches, Job, tag_share
+from pipeline.corpus.formats.job import Batches, InputFile, tag_share
 from pipeline.corpus.formats.records import is_json, read_records
 from pipeline.corpus.formats.table import find_header, read_table
 from pipeline.corpus.schemes import SPAN_LABEL
@@ -17,29 +17,23 @@ from pipeline.corpus.text import split_chunks
 _COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
 
 
-def _read_text(job: Job) -> Batches:
-    if job.labelled:
-        problem = "this reads as running text with no labels; if it has labels, name its --format"
-        raise job.error(None, problem)
-    return split_chunks(job.source.chunks(), job.source.name)
+_READERS = {"conllu": read_conllu, "inline": read_inline, "csv": read_table, "tsv": read_table}
 
 
-READERS: dict[str, Callable[[Job], Batches]] = {
-    "conll": read_conll,
-    "conllu": read_conllu,
-    "inline": read_inline,
-    "csv": read_table,
-    "tsv": read_table,
-    "jsonl": read_records,
-    "json": read_records,
-    "text": _read_text,
-}
+def read_batches(file: InputFile, format: str) -> Batches:
+    if format == "conll":
+        return read_conll(file)
+    if format != "text":
+        return file.batches(_READERS.get(format, read_records)(file))
+    if file.labelled:
+        raise file.error(None, "this reads as running text with no labels; if it has labels, name its --format")
+    return split_chunks(file.source.chunks(), file.source.name)
 
 
-def format_of(job: Job) -> str:
-    source, options = job.source, job.options
+def format_of(file: InputFile) -> str:
+    source, options = file.source, file.options
     if options.format != "auto":
-        return "conll" if options.format == "tsv" and not _has_header(job) else options.format
+        return "conll" if options.format == "tsv" and not _has_header(file) else options.format
     if source.is_live and sys.stdin.isatty():
         return "text"
     head = source.head
@@ -47,7 +41,7 @@ def format_of(job: Job) -> str:
         return "jsonl" if next(filter(str.strip, head), "").rstrip().endswith("}") else "json"
     if is_conllu(head):
         return "conllu"
-    if header := find_header(job):
+    if header := find_header(file):
         return "tsv" if header.delimiter in "\t " else "csv"
     if is_inline(head):
         return "inline"
@@ -56,11 +50,11 @@ def format_of(job: Job) -> str:
     if source.suffix in ("csv", "conllu") and not _has_tags(sample_rows(head)[1]):
         return source.suffix
     has_columns = options.has_ends or options.token_column or options.label_column
-    return "conll" if has_columns or source.suffix in _COLUMN_SUFFIXES or _is_columns(job) else "text"
+    return "conll" if has_columns or source.suffix in _COLUMN_SUFFIXES or _is_columns(file) else "text"
 
 
-def _has_header(job: Job) -> bool:
-    return job.options.sentence_column is not None or find_header(job) is not None
+def _has_header(file: InputFile) -> bool:
+    return file.options.sentence_column is not None or find_header(file) is not None
 
 
 def _has_tags(rows: list[list[str]]) -> bool:
@@ -68,9 +62,9 @@ def _has_tags(rows: list[list[str]]) -> bool:
     return not rows or (all(len(row) == 2 for row in rows) and tag_share(row[1] for row in rows) > 0.9)
 
 
-def _is_columns(job: Job) -> bool:
+def _is_columns(file: InputFile) -> bool:
     """Tell a token to a line, with or without tags, from running text."""
-    separator, rows = sample_rows(job.source.head)
+    separator, rows = sample_rows(file.source.head)
     width = usual_width(rows)
     regular = [row for row in rows if len(row) == width]
     columns = list(zip(*regular, strict=True))
@@ -85,12 +79,12 @@ def _is_columns(job: Job) -> bool:
     if 2 * sum(map(_is_span_label, columns[-1])) > len(regular):
         return True
     is_even = len(regular) > 0.9 * len(rows)
-    if job.labelled and len(rows) > 1:
+    if file.labelled and len(rows) > 1:
         return max(map(tag_share, columns)) > 0.5 or (is_even and (width == 2 or _repeats(columns[-1])))
     # Taking text for columns would lose words, so other tags need more to show for them.
-    has_breaks = "\n\n" in "\n".join(map(str.strip, job.source.head)).strip()
+    has_breaks = "\n\n" in "\n".join(map(str.strip, file.source.head)).strip()
     if tag_share(columns[-1]) > max(0.5, tag_share(columns[0])):
-        return (job.labelled or len(rows) > 1) and (has_breaks or tag_share(columns[1]) > 0.5)
+        return (file.labelled or len(rows) > 1) and (has_breaks or tag_share(columns[1]) > 0.5)
     is_pairs = is_even and has_breaks and width == 2
     return is_pairs and _repeats(columns[1]) and len(set(columns[0])) > len(set(columns[1]))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pipeline.corpus.formats.conll import split_cells
-from pipeline.corpus.formats.job import Batches, Job, tag_share
+from pipeline.corpus.formats.job import InputFile, tag_share
 from pipeline.corpus.sentence import Sentence, quote
 
 _TAGGED = {separator: re.compile(rf"(.+){re.escape(separator)}(.+)", re.DOTALL) for separator in "/_|\\"}
@@ -28,23 +28,19 @@ def is_inline(head: list[str]) -> bool:
     return n_tagged > 0.6 * count and 2 * n_bare_starts <= len(lines) and (count > 1 or tag_share([tagged[0][2]]) > 0)
 
 
-def read_inline(job: Job) -> Batches:
-    return job.batches(_sentences(job))
-
-
-def _sentences(job: Job) -> Iterator[Sentence]:
-    separator, tagged, _ = _tagged_items(job.source.head)
+def read_inline(file: InputFile) -> Iterator[Sentence]:
+    separator, tagged, _ = _tagged_items(file.source.head)
     pattern = _TAGGED[separator]
     inner = [again[2] for item in tagged if (again := pattern.fullmatch(item[1])) and tag_share([again[2]])]
     if len(inner) > max(2, len(tagged) / 10):
         # Words such as "Kandy_B" are the mark of tags that hold the separator: B_LOC, N_NN, NNP/B-LOC.
         pattern = re.compile(rf"(.+?){re.escape(separator)}(.+)", re.DOTALL)
-    for number, line in enumerate(job.source.lines(), 1):
+    for number, line in enumerate(file.source.lines(), 1):
         tokens, labels = [], []
         for item in split_cells(line, " "):
             if not (parts := pattern.fullmatch(item)):
-                raise job.error(number, f"expected word{separator}TAG but found {quote(item)}")
+                raise file.error(number, f"expected word{separator}TAG but found {quote(item)}")
             tokens.append(parts[1])
             labels.append(parts[2])
         if tokens:
-            yield Sentence(tokens, list(labels), job.source.name, number)
+            yield Sentence(tokens, list(labels), file.source.name, number)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from pipeline.corpus.header import name_key
 from pipeline.corpus.options import Column, ReadOptions
 from pipeline.corpus.sentence import Sentence, quote
 from pipeline.corpus.source import Source
@@ -17,7 +18,7 @@ _TAG = re.compile(r"(?![AI]$)[A-Z][A-Z0-9$_+:.-]*|[BIESLU]-\S.*|_")
 
 
 @dataclass
-class Job:
+class InputFile:
     """One file to read. `columns` is how many extra columns to keep; None keeps all but the labels."""
 
     source: Source
@@ -67,15 +68,6 @@ class Job:
                 yield batch
                 batch = []
         yield batch
-
-
-def name_key(name: str) -> str:
-    """Return what the ways of typing a column's name have in common.
-
-    >>> name_key("Sentence #"), name_key(" NER_tags")
-    ('sentence', 'nertags')
-    """
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def tag_share(values: Iterable[str]) -> float:

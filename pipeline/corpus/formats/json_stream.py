@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.corpus.formats.job import Job
+from pipeline.corpus.formats.job import InputFile
 from pipeline.corpus.sentence import MAX_RECORD_CHARACTERS, quote
 from pipeline.corpus.source import count_lines
+from pipeline.errors import StreamtagError, require
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _PAIR = re.compile(r'\[\s*("|$)')  # ["text", {...}] is one record, not a list of them
@@ -17,8 +18,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         for key, value in pairs:
-            if record[key] != value:
-                raise KeyError(key)
+            require(record[key] == value, f"the key {quote(key)} has two values")
     return record
 
 
@@ -26,9 +26,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
 
 
-def json_records(job: Job) -> Iterator[tuple[int, Any]]:
+def json_records(file: InputFile) -> Iterator[tuple[int, Any]]:
     """Yield each top-level value, or each item of a top-level list, with the line that it starts on."""
-    window = _Window(job)
+    window = _Window(file)
     in_list = False
     while opening := window.next_character():
         if opening == "]" and in_list:
@@ -40,15 +40,15 @@ def json_records(job: Job) -> Iterator[tuple[int, Any]]:
         else:
             yield window.line, window.value()
     if in_list:
-        raise job.error(window.line, "the list has no closing ]; is the file cut short?")
+        raise file.error(window.line, "the list has no closing ]; is the file cut short?")
 
 
 class _Window:
     """The part of a file that has been read but not yet parsed."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.chunks = job.source.chunks()
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.chunks = file.source.chunks()
         self.text, self.position, self.line = "", 0, 1
 
     def advance(self, position: int) -> None:
@@ -60,7 +60,7 @@ class _Window:
         parts = [self.text[self.position :]]
         if len(parts[0]) > MAX_RECORD_CHARACTERS:
             problem = f"the record has more than {MAX_RECORD_CHARACTERS:,} characters"
-            raise self.job.error(self.line, f"{problem}; write a list of records, or a record to a line")
+            raise self.file.error(self.line, f"{problem}; write a list of records, or a record to a line")
         added = 0
         while added <= len(parts[0]) and (chunk := next(self.chunks, None)) is not None:
             parts.append(chunk)
@@ -88,11 +88,11 @@ class _Window:
                 line = self.line + count_lines(self.text[self.position : error.pos].rstrip())
                 is_cut = error.pos > len(self.text) - 16 or error.msg.startswith("Unterminated")
                 if not (is_cut and self.grow()):
-                    raise self.job.error(line, f"this is not valid JSON: {error.msg.removesuffix(' at')}") from None
-            except KeyError as error:
-                raise self.job.error(self.line, f"the key {quote(error.args[0])} has two values") from None
+                    raise self.file.error(line, f"this is not valid JSON: {error.msg.removesuffix(' at')}") from None
+            except StreamtagError as error:
+                raise self.file.error(self.line, str(error)) from None
             except RecursionError:
-                raise self.job.error(self.line, "the JSON is nested too deeply") from None
+                raise self.file.error(self.line, "the JSON is nested too deeply") from None
             else:
                 self.advance(end)
                 return value

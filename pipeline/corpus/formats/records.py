@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.corpus.formats.job import Batches, Job, name_key
+from pipeline.corpus.formats.job import InputFile
 from pipeline.corpus.formats.json_stream import json_records
 from pipeline.corpus.formats.spans import exported_spans, label_studio_results, place_spans, span_lists, span_values
+from pipeline.corpus.header import name_key
 from pipeline.corpus.offsets import label_characters
 from pipeline.corpus.sentence import UNKNOWN, Sentence, quote, with_columns
 from pipeline.errors import StreamtagError, require
@@ -24,33 +25,33 @@ def is_json(head: list[str]) -> bool:
     return bool(_JSON.match("\n".join(head[:20])))
 
 
-def read_records(job: Job) -> Batches:
-    return job.batches(_Records(job).sentences())
+def read_records(file: InputFile) -> Iterator[Sentence]:
+    return _Records(file).sentences()
 
 
 class _Records:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
         # Label Studio leaves no trace of spans in a task that has none, nor in a project that has none.
         self.saw_span_list = self.saw_no_span_list = False
 
     def sentences(self) -> Iterator[Sentence]:
-        for line, value in json_records(self.job):
+        for line, value in json_records(self.file):
             try:
                 sentences = [s for record in _unwrap(value) for s in self._read(record)]
             except StreamtagError as error:
-                raise self.job.error(line, str(error)) from None
+                raise self.file.error(line, str(error)) from None
             for sentence in sentences:
-                sentence.source, sentence.line = self.job.source.name, line
+                sentence.source, sentence.line = self.file.source.name, line
                 yield sentence
         if self.saw_no_span_list and not self.saw_span_list:
-            raise self.job.error(None, "no task holds a span; is this the export of a span-labelling project?")
+            raise self.file.error(None, "no task holds a span; is this the export of a span-labelling project?")
 
     def _read(self, record: Record) -> list[Sentence]:
-        token_key = self._chosen(record, self.job.options.token_column)
+        token_key = self._chosen(record, self.file.options.token_column)
         tokens: Any = record[token_key] if token_key else record.get("tokens", record.get("words"))
         is_list = isinstance(tokens, list) and not any(isinstance(token, dict) for token in tokens[:1])
-        if is_list and not self.job.labelled:
+        if is_list and not self.file.labelled:
             return self._from_lists(record, tokens, None)
         if is_list and (labels := self._labels(record)) is not None:
             return self._from_lists(record, tokens, labels)
@@ -58,11 +59,11 @@ class _Records:
         if text is None:
             raise _unknown_layout(record)
         require(not _NOT_TEXT.search(text), "the text holds a NUL or half of a surrogate pair")
-        exported = self._spans(record) if self.job.labelled else []
+        exported = self._spans(record) if self.file.labelled else []
         if exported is None:
-            self.job.repairs["texts that nobody has labelled, set aside"] += 1
+            self.file.repairs["texts that nobody has labelled, set aside"] += 1
             return []
-        return label_characters(text, place_spans(text, exported, self.job.repairs), self.job.repairs)
+        return label_characters(text, place_spans(text, exported, self.file.repairs), self.file.repairs)
 
     def _chosen(self, record: Record, column: int | str | None) -> str | None:
         if column is None:
@@ -72,7 +73,7 @@ class _Records:
         return key
 
     def _labels(self, record: Record) -> list[Any] | None:
-        chosen = self._chosen(record, self.job.options.label_column)
+        chosen = self._chosen(record, self.file.options.label_column)
         for keys in [[chosen]] if chosen else _LABEL_KEYS:
             found = [key for key in keys if isinstance(record.get(key), list)]
             found = [key for key in found if not any(isinstance(label, dict | list) for label in record[key][:1])]
@@ -90,21 +91,21 @@ class _Records:
         fits = isinstance(columns, list) and all(isinstance(c, list) and len(c) == len(tokens) for c in columns)
         require(fits, "columns must be a list of lists, each as long as the tokens")
         if not tokens:
-            self.job.repairs["records with no tokens, set aside"] += 1
+            self.file.repairs["records with no tokens, set aside"] += 1
             return []
-        columns = [_cells(column, "column value") for column in columns[: self.job.columns]]
+        columns = [_cells(column, "column value") for column in columns[: self.file.columns]]
         return [Sentence(with_columns(_cells(tokens, "token"), columns), labels)]
 
     def _spans(self, record: Record) -> list[Any] | None:
         """Return a record's spans, or None if it has not been labelled."""
         if isinstance(record.get("data"), dict):
-            results = label_studio_results(record, self.job.repairs)
+            results = label_studio_results(record, self.file.repairs)
             if results is None or results == []:
                 return results
             lists = list(filter(None, [span_values(results)]))
         elif record.get("answer", "accept") != "accept":
             return None
-        elif chosen := self._chosen(record, self.job.options.label_column):
+        elif chosen := self._chosen(record, self.file.options.label_column):
             lists = [record[chosen]]
         else:
             lists = span_lists(record)

@@ -91,9 +91,9 @@ def _marks_span(result: dict[str, Any]) -> bool:
     return is_like_span or result.get("type") == "labels"
 
 
-def label_studio_spans(text: str, results: Any, repairs: Counter[str] | None = None) -> list[Span]:
+def label_studio_spans(text: str, results: Any) -> list[Span]:
     """Return the spans of one Label Studio annotation's `result`, as characters of `text`."""
-    return place_spans(text, exported_spans(span_values(results)), Counter() if repairs is None else repairs)
+    return place_spans(text, exported_spans(span_values(results)), Counter())
 
 
 def place_spans(text: str, exported: list[Exported], repairs: Counter[str]) -> list[Span]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pipeline.corpus.formats.conll import split_cells
-from pipeline.corpus.formats.job import Batches, Job, name_key
-from pipeline.corpus.header import HEADER_LINES, Header, possible_headers
+from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.header import HEADER_LINES, Header, name_key, possible_headers
 from pipeline.corpus.options import Column
 from pipeline.corpus.sentence import UNKNOWN, Sentence, check_length, quote, with_columns
 
@@ -24,12 +24,12 @@ _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _MOST_IDS_KEPT = 200_000
 
 
-def find_header(job: Job) -> Header | None:
+def find_header(file: InputFile) -> Header | None:
     """Return the row that names the columns, which may stand below a title."""
-    options = job.options
+    options = file.options
     chosen = [name_key(str(c)) for c in (options.token_column, options.label_column, options.sentence_column) if c]
     token = "|".join([*_TOKEN, *(re.escape(key) for key in chosen if not key.isdigit())])
-    for header in _candidates(job):
+    for header in _candidates(file):
         keys = list(map(name_key, header.names))
         known = [key for key in keys if _KNOWN.fullmatch(key) or (key in chosen and not key.isdigit())]
         needed = 2 if any(re.fullmatch(token, key) for key in known) else 3
@@ -39,11 +39,11 @@ def find_header(job: Job) -> Header | None:
     return None
 
 
-def _candidates(job: Job) -> Iterator[Header]:
+def _candidates(file: InputFile) -> Iterator[Header]:
     lines = []
-    for line in job.source.head[:HEADER_LINES]:
+    for line in file.source.head[:HEADER_LINES]:
         lines.append(line)
-        if job.source.suffix not in ("csv", "tsv") and re.search(r"[ \t][A-Z][A-Z-]*$", line):
+        if file.source.suffix not in ("csv", "tsv") and re.search(r"[ \t][A-Z][A-Z-]*$", line):
             break  # a labelled token: no header can follow
     for header in possible_headers(enumerate(lines, 1)):
         is_first = not any(map(str.strip, lines[: header.line - 1]))
@@ -51,41 +51,41 @@ def _candidates(job: Job) -> Iterator[Header]:
             yield header
 
 
-def read_table(job: Job) -> Batches:
-    header = find_header(job)
-    if header is None and job.options.token_column is not None:
-        header = next(_candidates(job), None)
+def read_table(file: InputFile) -> Iterator[Sentence]:
+    header = find_header(file)
+    if header is None and file.options.token_column is not None:
+        header = next(_candidates(file), None)
     if header is None or any(re.fullmatch(r"O|[BI]-[A-Z]+", name) for name in header.names):
-        raise job.error(
+        raise file.error(
             None,
             "found no header row with columns such as sentence_id, word and tag; add one, or give "
             "--token-column, --label-column and --sentence-column",
         )
-    return job.batches(_Table(job, header).sentences())
+    return _Table(file, header).sentences()
 
 
 class _Table:
-    def __init__(self, job: Job, header: Header) -> None:
-        self.job, self.header = job, header
+    def __init__(self, file: InputFile, header: Header) -> None:
+        self.file, self.header = file, header
         self.keys = keys = list(map(name_key, header.names))
-        options = job.options
+        options = file.options
         token = self._column(options.token_column, _TOKEN, "--token-column")
         self.label = None
         features = [i for i, key in enumerate(keys) if _FEATURE.fullmatch(key) and i != token]
-        if job.labelled or options.end_tags or (features and job.columns != 0):
+        if file.labelled or options.end_tags or (features and file.columns != 0):
             self.label = self._column(options.label_column, _LABEL, "--label-column")
-        if token is None or (job.labelled and self.label in (None, token)):
+        if token is None or (file.labelled and self.label in (None, token)):
             what = "token" if token is None else "label"
-            raise job.error(header.line, f"no column is named as the {what}s; give --{what}-column")
+            raise file.error(header.line, f"no column is named as the {what}s; give --{what}-column")
         self.token = token
         self.sentence = self._column(options.sentence_column, _SENTENCE, "--sentence-column")
         if self.sentence is not None and options.sentence_column is None and self._numbers_tokens(self.sentence):
             self.sentence = None
         self.documents = [i for i, key in enumerate(keys) if _DOCUMENT.fullmatch(key) and i != self.sentence]
-        self.extras = job.extra_columns(features, self.label)
-        below = "\n".join(line.strip(" \t,;") for line in job.source.head[header.line :]).strip()
+        self.extras = file.extra_columns(features, self.label)
+        below = "\n".join(line.strip(" \t,;") for line in file.source.head[header.line :]).strip()
         if self.sentence is None and not options.has_ends and "\n" in below and "\n\n" not in below:
-            raise job.error(
+            raise file.error(
                 header.line,
                 "nothing marks where sentences end; a table needs a token to a row and a sentence_id column "
                 "(or give --sentence-column, --end-tag or --end-token)",
@@ -93,19 +93,19 @@ class _Table:
 
     def _column(self, chosen: Column, patterns: tuple[str, ...], flag: str) -> int | None:
         if chosen is not None:
-            return self.job.find_column(chosen, self.header.names)
+            return self.file.find_column(chosen, self.header.names)
         for pattern in patterns:
             found = [i for i, key in enumerate(self.keys) if re.fullmatch(pattern, key)]
             if len(found) > 1:
                 names = " and ".join(quote(self.header.names[i]) for i in found[:3])
-                raise self.job.error(self.header.line, f"both {names} could be meant; choose with {flag}")
+                raise self.file.error(self.header.line, f"both {names} could be meant; choose with {flag}")
             if found:
                 return found[0]
         return None
 
     def _numbers_tokens(self, column: int) -> bool:
         """Whether a column named just "id" changes on every row, as no sentence id does."""
-        lines = self.job.source.head[self.header.line :]
+        lines = self.file.source.head[self.header.line :]
         rows = [line.split(self.header.delimiter) for line in lines if line.strip(" \t,;")]
         ids = [row[column].strip('" ') for row in rows if len(row) > column]
         return self.keys[column] == "id" and all(ids) and all(map(str.__ne__, ids, ids[1:]))
@@ -119,7 +119,7 @@ class _Table:
                 lines, rows = [], []
             lines.append(number)
             rows.append(row)
-            check_length(len(rows), self.job.source.name, lines[0])
+            check_length(len(rows), self.file.source.name, lines[0])
         if rows:
             yield self._sentence(lines, rows)
 
@@ -138,22 +138,22 @@ class _Table:
                 self._check(row, number)
                 id = tuple([row[i] or before for i, before in zip(id_columns, current, strict=True)])
                 if id and not id[-1]:
-                    raise self.job.error(number, "the first row of a sentence needs its sentence id")
+                    raise self.file.error(number, "the first row of a sentence needs its sentence id")
                 if id != current:
                     if id in seen and len(id[-1]) < 20:  # a longer id is the sentence's text, which may repeat
                         problem = f"sentence {quote(id[-1])} already ended above; keep its rows together"
-                        raise self.job.error(number, f"{problem}, or give each sentence an id of its own")
+                        raise self.file.error(number, f"{problem}, or give each sentence an id of its own")
                     if len(seen) < _MOST_IDS_KEPT:
                         seen.add(id)
                     current, is_first = id, True
                 yield number, row, is_first
                 label = None if self.label is None else row[self.label]
-                is_first = self.job.options.is_end(row[self.token], label)
+                is_first = self.file.options.is_end(row[self.token], label)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each row below the header with its line, padded to the header's width."""
         header = self.header
-        lines = islice(self.job.source.lines(), header.line, None)
+        lines = islice(self.file.source.lines(), header.line, None)
         for number, cells in self._cells(lines):
             row = [cell.strip(" ") for cell in cells]
             yield header.line + number, row + [""] * (len(header.names) - len(row))
@@ -175,7 +175,7 @@ class _Table:
                     number = reader.line_num + 1
             except csv.Error as error:
                 problem = f'the row is not valid CSV ({error}); a quotation mark is written as """"'
-                raise self.job.error(self.header.line + number, problem) from None
+                raise self.file.error(self.header.line + number, problem) from None
 
     def _unquote(self, cell: str) -> str:
         if cell.startswith('"'):
@@ -189,18 +189,18 @@ class _Table:
         width = len(self.header.names)
         if any(row[width:]):
             problem = f"the row has {len(row)} cells but the header has {width}"
-            raise self.job.error(number, f"{problem}; a {self.header.delimiter!r} in a cell needs quotation marks")
+            raise self.file.error(number, f"{problem}; a {self.header.delimiter!r} in a cell needs quotation marks")
         if not row[self.token]:
-            raise self.job.error(number, "the token is empty")
+            raise self.file.error(number, "the token is empty")
         if "\n" in row[self.token] or "\t" in row[self.token]:
             problem = f"the token {quote(row[self.token])} holds a line break or tab"
-            raise self.job.error(number, f'{problem}; a quotation mark is written as """"')
-        if self.job.labelled and self.label is not None and not row[self.label]:
+            raise self.file.error(number, f'{problem}; a quotation mark is written as """"')
+        if self.file.labelled and self.label is not None and not row[self.label]:
             problem = f"{quote(row[self.token])} has no label; write O outside a span, or _ if it is not known"
-            raise self.job.error(number, problem)
+            raise self.file.error(number, problem)
 
     def _sentence(self, lines: list[int], rows: list[list[str]]) -> Sentence:
         columns = [[" ".join(row[i].split()) or UNKNOWN for row in rows] for i in self.extras]
         tokens = with_columns([row[self.token] for row in rows], columns)
         labels: list[str | None] | None = None if self.label is None else [row[self.label] for row in rows]
-        return Sentence(tokens, labels, self.job.source.name, lines[0], lines)
+        return Sentence(tokens, labels, self.file.source.name, lines[0], lines)

@@ -6,41 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any
 
 from pipeline.corpus.schemes import split_label
 from pipeline.corpus.sentence import Sentence, identity
 
 MOST_EXAMPLES = 20
 
-
-class Conflict(NamedTuple):
-    """A token that has one label in a sentence and another in a repeat of that sentence."""
-
-    token: str
-    first_place: str
-    first_label: str
-    place: str
-    label: str
-
-
-class Typo(NamedTuple):
-    label: str
-    times: int
-    place: str
-    resembles: str
-
-
-class Overlap(NamedTuple):
-    """How many sentences of `file` also stand in `other`."""
-
-    file: str
-    other: str
-    sentences: int
+Finding = dict[str, Any]  # as `inspect --json` prints it
 
 
 @dataclass
-class Survey:
+class Statistics:
     """Counts over one or more files. Memory grows with the distinct sentences, whose text is not kept."""
 
     sentences: int = 0
@@ -48,7 +25,7 @@ class Survey:
     longest: int = 0
     repeated: int = 0
     labels: Counter[str | None] = field(default_factory=Counter)
-    conflicts: list[Conflict] = field(default_factory=list)
+    conflicts: list[Finding] = field(default_factory=list)  # tokens whose label differs in a repeated sentence
     conflicting: set[bytes] = field(default_factory=set)
     _places: dict[str | None, str] = field(default_factory=dict)
     _firsts: dict[bytes, Sentence] = field(default_factory=dict)
@@ -84,24 +61,27 @@ class Survey:
             if old and new and old != new:
                 self.conflicting.add(key)
                 if len(self.conflicts) < MOST_EXAMPLES:
-                    self.conflicts.append(Conflict(sentence.tokens[i], first.place(i), old, sentence.place(i), new))
+                    earlier = {"token": sentence.tokens[i], "first_place": first.place(i), "first_label": old}
+                    self.conflicts.append({**earlier, "place": sentence.place(i), "label": new})
                 return
 
-    def overlaps(self) -> Iterator[Overlap]:
+    def overlaps(self) -> Iterator[Finding]:
+        """Yield how many sentences of each file also stand in each earlier one."""
         for (other, earlier), (file, later) in combinations(self._identities.items(), 2):
             if shared := sum(later[key] for key in earlier.keys() & later.keys()):
-                yield Overlap(file, other, shared)
+                yield {"file": file, "other": other, "sentences": shared}
 
-    def typos(self, *, has_spans: bool) -> list[Typo]:
-        """Return the rare tags, or span types, that are nearly the same as a common one."""
+    def typos(self, *, has_spans: bool) -> Iterator[Finding]:
+        """Yield the rare tags, or span types, that are nearly the same as a common one."""
         counts: Counter[str] = Counter()
         places: dict[str, str] = {}
         for label, count in self.labels.items():
             if label and (name := split_label(label)[1] if has_spans else label):
                 counts[name] += count
                 places.setdefault(name, self._places[label])
-        likely = ((name, _likely_meant(name, counts)) for name in counts)
-        return [Typo(name, counts[name], places[name], meant) for name, meant in likely if meant]
+        for name, count in counts.items():
+            if meant := _likely_meant(name, counts):
+                yield {"label": name, "times": count, "place": places[name], "resembles": meant}
 
 
 def _digest(tokens: list[str]) -> bytes:
