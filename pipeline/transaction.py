@@ -27,8 +27,15 @@ def commit(writes: Sequence[Write]) -> None:
             write.apply()
     except BaseException:
         for write in reversed(writes):
-            write.undo()
+            _undo(write)
         raise
+
+
+def _undo(write: Write) -> None:
+    try:
+        write.undo()
+    except KeyboardInterrupt:  # a second Ctrl-C must not leave things half done
+        _undo(write)
 
 
 class Locks:

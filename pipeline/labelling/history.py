@@ -57,7 +57,10 @@ class History(BaseModel):
 
 
 def fingerprint(corpus: Corpus) -> str:
-    """Hash tokens and labels, whatever the file's name, format, encoding, scheme or order of sentences."""
+    """Hash tokens and labels, whatever the file's name, format, encoding, scheme or order of sentences.
+
+    Saved models hold these, so they cannot change.
+    """
     lines = [
         unicodedata.normalize("NFC", "\t".join([*tokens, *(label or "" for label in labels)]))
         for tokens, labels in zip(corpus.tokens, corpus.labels, strict=True)

@@ -5,7 +5,6 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator, with_config
 from typing_extensions import TypedDict
 
-from pipeline.corpus.schemes import join_label, types_of
 from pipeline.model import LabelSet
 from pipeline.training.rehearsal import Example
 
@@ -49,10 +48,13 @@ class Saved(BaseModel):
         is_spans = self.scheme not in ("plain", None)
         if self.labels != (LabelSet((), self.scheme).extended([distinct]) if is_spans else distinct):
             raise ValueError("the labels do not fit their scheme")
-        in_any_scheme = [join_label(prefix, type) for type in types_of(distinct) for prefix in "BIESLU"]
-        learnable = {None, *distinct, *(in_any_scheme if is_spans else ())}
+        if self.totals[0] and not self.labels:
+            raise ValueError("it has had updates, but has no labels")
         for example in self.rehearsal:
             lengths = {len(example.tokens), len(example.labels), *map(len, example.columns)}
-            if len(lengths) > 1 or not example.tokens or not learnable.issuperset(example.labels):
-                raise ValueError("a remembered sentence does not fit its labels")
+            if len(lengths) > 1 or not example.tokens or len(example.columns) != self.options.get("columns", 0):
+                raise ValueError("a remembered sentence does not fit its labels and columns")
+        labels = LabelSet(self.labels, self.scheme)
+        if labels.extended([example.labels for example in self.rehearsal]) is not labels:
+            raise ValueError("a remembered sentence has a label that the model lacks")
         return self

@@ -1,5 +1,6 @@
 """A tagger joins a model, which tags, to its trainer, and makes each update succeed or change nothing."""
 
+import pickle
 from abc import abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -57,6 +58,18 @@ class Tagger(Predicting, Estimator):
 
     @abstractmethod
     def make_learner(self, options: Any) -> Learner: ...
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self).get("options", ()):
+            raise AttributeError(f"{name} is an option, which is given when a tagger is made")
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> bytes:
+        with self._locks.reading():  # so that a copy is of one whole model
+            return pickle.dumps(vars(self))
+
+    def __setstate__(self, content: bytes) -> None:
+        vars(self).update(pickle.loads(content))
 
     def learn_one(self, tokens: Any = None, tags: Any = None, *, x: Any = None, y: Any = None) -> None:
         """Learn one sentence. river's pipelines call it and its labels `x` and `y`."""
@@ -206,6 +219,8 @@ class Tagger(Predicting, Estimator):
             tagger._seen_sentences = SeenKeys(array_in(state, "sentences", np.uint64, None))
             commit(tagger.trainer.rehearsal.stage(saved.rehearsal))
         if saved.labels:
+            if not saved.exported and tagger.online and not any(name.endswith(("usage", ":step")) for name in state):
+                raise ValueError("it lacks the statistics that training goes on from")
             tagger.model = tagger.trainer.learner.restore(tagger.tagset, part_of(state, "model."))
         return tagger
 

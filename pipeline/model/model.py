@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field
 
 from pipeline.corpus.sentence import Sentences
 from pipeline.errors import StreamtagError
@@ -15,13 +16,14 @@ from pipeline.model.state import State, value_in
 from pipeline.model.tagset import Pins, Tagset
 
 NamedFeatures = dict[str, list[tuple[str, float]]]
+_Temperature = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 @dataclass(frozen=True, eq=False)
 class Model(ABC):
     """Scores are divided by `temperature`, so that their probabilities are right as often as they say.
 
-    No method changes a model.
+    No method changes a model. It shares its large tables with the next, though, so keep none past an update.
     """
 
     tagset: Tagset
@@ -84,7 +86,7 @@ def require_paths(scores: np.ndarray, words: Words) -> None:
 
 
 def temperature_in(state: State) -> float:
-    return value_in(state, "temperature", PositiveFloat)
+    return value_in(state, "temperature", _Temperature)
 
 
 def kept_temperature(model: Model | None, default: float) -> float:

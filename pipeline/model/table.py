@@ -1,6 +1,7 @@
 """Rows of label weights, or of counts, by feature key."""
 
 import copy
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -10,6 +11,7 @@ import numpy as np
 from pipeline.compiled import inline, kernel
 from pipeline.compiled.lanes import LANES, aligned_empty, aligned_zeros, load, padded, store
 from pipeline.compiled.prefetch import AHEAD, prefetch
+from pipeline.errors import require
 from pipeline.features import KeyIndex, Keys
 from pipeline.features.index import MAX_KEYS
 from pipeline.model.state import State, array_in
@@ -128,8 +130,13 @@ def _swap_rows(
     is_swapped[0] = not is_swapped[0]
 
 
+def require_finite(total: float) -> None:
+    require(math.isfinite(total), "training has diverged: start again with lower rates")
+
+
 class Table:
-    """`weights[row]` is padded to whole `Lanes`; `usage[row]` says how much evidence the row has had.
+    """`weights[row]` is padded to whole `Lanes`; `usage[row]` says how much evidence the row has had: a count, or
+    AdaGrad's sum of squared gradients.
 
     Row 0 stays zero and stands for every unknown key. Past `max_megabytes`, the least used quarter goes.
     Only the writes from `stage` change a table.
@@ -184,6 +191,7 @@ class Table:
         """
         if rows.weights.shape != (len(rows.keys) + 1, self.width) or len(rows.usage) != len(rows.weights):
             raise ValueError("these are not the rows that were fetched")
+        require_finite(np.einsum("ij->", rows.weights) + rows.usage.sum())
         used = np.flatnonzero(rows.usage[1:]) + 1
         max_rows = self._max_rows(self.width)
         if len(used) > max_rows:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.errors import require
+from pipeline.lattice import Lattice
 from pipeline.learners.linear.learner import LinearLearner
 from pipeline.learners.linear.model import Chain, LinearModel
 from pipeline.model import Labelling, LabelSet, Rows, State, Table, Tagset
@@ -55,6 +56,10 @@ class Model:
         return self.linear.tagset.labels
 
     def learn(self, batch: TrainingBatch, dev: Sequence[Any], settings: Settings, recorder: Recorder) -> None:
+        with self._locks.updating:
+            self._learn(batch, dev, settings, recorder)
+
+    def _learn(self, batch: TrainingBatch, dev: Sequence[Any], settings: Settings, recorder: Recorder) -> None:
         labels = _extended(self.labels, batch.labels)
         items, attributes, names = read_named_items(batch.sentences)
         packed: Any = items.packed()
@@ -96,8 +101,14 @@ class Model:
 
     @property
     def info(self) -> Info:
-        self._info = self._info or self._named_weights()
-        return self._info
+        with self._locks.reading():
+            self._info = self._info or self._named_weights()
+            return self._info
+
+    def lattice(self, items: Sequence[Any]) -> Lattice:
+        sentence: Any = read_items([items])
+        with self._locks.reading():
+            return self.linear.lattice(sentence).tempered(self.linear.temperature)
 
     def weights_state(self) -> State:
         """Return all but the remembered sentences."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pipeline.errors import require
-from pipeline.sklearn.featuriser import read_items, sentences_of
+from pipeline.sklearn.featuriser import sentences_of
 from pipeline.sklearn.model import Info, Model
 
 
@@ -42,8 +42,7 @@ class SentenceTagger:
     def probability(self, yseq: Sequence[str]) -> float:
         self._check(yseq)
         require(0 < len(yseq) == len(self._items), "give a label for each token of the sentence that was set")
-        items: Any = read_items([self._items])
-        lattice = self._model.linear.lattice(items).tempered(self._model.linear.temperature)
+        lattice = self._model.lattice(self._items)
         loss = lattice.loss(self._model.labels.encode([yseq], lattice.starts)).log_partitions[0]
         return math.exp(-max(loss, 0))
 

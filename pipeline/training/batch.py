@@ -84,7 +84,8 @@ def _as_labels(place: int, n_tokens: int, given: Labelling | None) -> Labelling:
 
 
 def _as_marks(marks: Collection[str], labels: Sequence[Labelling]) -> tuple[str, ...]:
-    require(not isinstance(marks, str), "marks must be a list of types, such as ['PER', 'LOC']")
+    is_names = not isinstance(marks, str) and all(isinstance(type, str) for type in marks)
+    require(is_names, "marks must be a list of types, such as ['PER', 'LOC']")
     others = set(types_of(set(chain.from_iterable(labels)))) - set(marks)
     require(not others, f"it has labels of {', '.join(sorted(others))}, which it is said not to mark")
     return tuple(sorted(marks))

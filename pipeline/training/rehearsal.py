@@ -85,10 +85,12 @@ class Rehearsal:
             thinned = Rehearsal(self.capacity, _thinned(everything, room=3 * self.capacity // 4))
             return [assign(self, **vars(thinned))]
         size = len(self)
+        added = [key for key in new if key not in self._places]
 
         def undo() -> None:
             del self.examples[size:]
-            self._places = {example.key: place for place, example in enumerate(self.examples)}
+            for key in added:
+                self._places.pop(key, None)
             self._put(replaced)
 
         return [Write(partial(self._put, examples), undo), assign(self, n_tokens=n_tokens)]

@@ -105,3 +105,19 @@ def test_remembered_sentences_that_do_not_fit_are_damage(model, rehearsal):
     write_state(model, read_state(model)[0] | {"rehearsal": rehearsal})
     with pytest.raises(StreamtagError, match="damaged"):
         load(model)
+
+
+@pytest.mark.parametrize("change", [{"labels": [], "rehearsal": []}, {"model.temperature": float("inf")}])
+def test_entries_that_contradict_the_rest_are_damage(model, change):
+    write_state(model, read_state(model)[0] | change)
+    with pytest.raises(StreamtagError, match="damaged"):
+        load(model)
+
+
+def test_whatever_is_learnt_can_be_loaded_again(tmp_path):
+    tagger = CRFTagger()
+    tagger.learn_many([["a", "b"], ["c"]], [["B-", "O"], ["I-X"]])
+    tagger.save(tmp_path / "model")
+    assert load(tmp_path / "model").predict_one(["c"]) == ["B-X"]
+    with pytest.raises(StreamtagError, match="diverged"), np.errstate(all="ignore"):
+        CRFTagger(rate=1e39).learn_one(["a", "b"], ["B-X", "O"])

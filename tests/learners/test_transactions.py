@@ -12,7 +12,7 @@ import pytest
 import pipeline
 from pipeline import StreamtagError, load, make_tagger
 from pipeline.learners import LEARNERS
-from pipeline.transaction import Locks, commit
+from pipeline.transaction import Locks, Write, commit
 
 SOURCE = str(Path(pipeline.__file__).parent)
 OLD = [["visit", "Zorvia"], ["Quibco", "hired"], ["see", "Port", "Zorvia"]]
@@ -153,7 +153,7 @@ def test_a_thread_that_predicts_meanwhile_gets_the_answer_of_one_whole_model(nam
     def predict():
         while not done.is_set():
             try:
-                answers.append(answer(tagger))
+                answers.append(answer(copy.deepcopy(tagger) if len(answers) % 4 else tagger))
             except Exception as error:
                 answers.append(error)
 
@@ -167,3 +167,24 @@ def test_a_thread_that_predicts_meanwhile_gets_the_answer_of_one_whole_model(nam
     thread.join()
     assert set(answers) <= possible
     assert answer(tagger) == answer(alone)
+
+
+def test_a_second_interruption_does_not_stop_the_undoing():
+    values, interruptions = [], [KeyboardInterrupt]
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    def undo():
+        if interruptions:
+            raise interruptions.pop()
+        values.clear()
+
+    with pytest.raises(KeyboardInterrupt):
+        commit([Write(lambda: values.append(1), undo), Write(interrupt, list)])
+    assert values == []
+
+
+def test_an_option_cannot_be_changed_behind_the_learners_back():
+    with pytest.raises(AttributeError, match="epochs is an option"):
+        make_tagger("crf").epochs = 2

@@ -30,7 +30,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def from_state(cls, state: State, n_labels: int, max_megabytes: float) -> Self:
-        return cls(Table.from_state(state, n_labels, max_megabytes), array_in(state, "totals", np.float64, n_labels))
+        return cls(Table.from_state(state, n_labels, max_megabytes), counts_in(state, "totals", n_labels))
 
     def state(self, *, for_tagging: bool) -> State:
         return self.table.state(for_tagging=for_tagging) | {"totals": self.totals}
@@ -53,6 +53,13 @@ class Counts(NamedTuple):
         np.add.at(rows.weights.ravel(), places * np.int64(self.table.width) + labels, amounts.astype(np.float32))
         rows.usage[:] += np.bincount(places, amounts, len(rows.usage))
         return self.table.stage(rows)
+
+
+def counts_in(state: State, name: str, *shape: int) -> np.ndarray:
+    counts = array_in(state, name, np.float64, *shape)
+    if (counts < 0).any():
+        raise ValueError(f"{name} is negative")
+    return counts
 
 
 def tally(batch: EncodedBatch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

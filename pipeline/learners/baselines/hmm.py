@@ -13,12 +13,11 @@ from pipeline.errors import require
 from pipeline.features import ATTRIBUTES, KeyIndex, Words, join_keys, key_of
 from pipeline.features.words import MAX_AFFIX
 from pipeline.lattice import Lattice, pad
-from pipeline.learners.baselines.counts import CountOptions, Counts, tally
+from pipeline.learners.baselines.counts import CountOptions, Counts, counts_in, tally
 from pipeline.learners.predicting import Given
 from pipeline.learners.tagger import Tagger
 from pipeline.model import Model, State, Tagset
 from pipeline.model.blocks import by_block
-from pipeline.model.state import array_in
 from pipeline.training import EncodedBatch, Learner, Trained
 from pipeline.transaction import assign, commit
 
@@ -111,7 +110,7 @@ class HMMLearner(Learner):
     def restore(self, tagset: Tagset, state: State) -> HMM:
         n = len(tagset.labels)
         counts = Counts.from_state(state, n, self.options.max_megabytes)
-        return HMM(tagset, 1.0, self.options, counts, array_in(state, "pairs", np.float64, n + 1, n + 1))
+        return HMM(tagset, 1.0, self.options, counts, counts_in(state, "pairs", n + 1, n + 1))
 
 
 class HMMTagger(Tagger):

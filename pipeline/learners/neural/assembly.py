@@ -1,6 +1,7 @@
 """From a user's options to the parts of a neural learner."""
 
 import math
+import re
 from functools import partial
 
 import numpy as np
@@ -42,6 +43,8 @@ def _network(options: NetworkOptions, rng: np.random.Generator, saved: State) ->
     if options.vectors:
         embeddings.append(PretrainedVectors(options.vectors))
     revision = saved.get("FrozenTransformer.revision") or saved.get("TunedTransformer.revision")
+    if revision is not None and not re.fullmatch("[0-9a-f]{40}", revision):
+        raise ValueError("the encoder's revision is not a commit")
     source = str(options.encoder), options.encoder_layers, options.torch_device(), revision
     if options.fine_tune:
         embeddings.append(TunedTransformer(source, options.encoder_rate / options.rate))

@@ -12,7 +12,6 @@ import torch
 from torch import nn
 
 from pipeline.corpus.sentence import Sentences
-from pipeline.errors import require
 from pipeline.learners.neural.minibatch import Minibatch
 from pipeline.learners.neural.model import NetworkModel
 from pipeline.learners.neural.network import Network
@@ -21,6 +20,7 @@ from pipeline.learners.neural.options import TrainingOptions
 from pipeline.model import State, Tagset
 from pipeline.model.blocks import by_block
 from pipeline.model.model import kept_temperature, temperature_in
+from pipeline.model.table import require_finite
 from pipeline.scoring import score
 from pipeline.training import EncodedBatch, Learner, Trained, TrainingBatch
 from pipeline.transaction import commit
@@ -103,6 +103,7 @@ class NetworkLearner(Learner):
                 commit(candidate.writes)
                 if (dev_score := _score(candidate.model, dev)) >= best_score:
                     best, best_score = Trained(copy.deepcopy(candidate.model)), dev_score
+        require_finite(sum(weights.sum().item() for weights in network.parameters()))
         losses, rates = zip(*curves, strict=True)
         return (best or latest())._replace(losses=losses, rates=rates)
 
@@ -120,7 +121,7 @@ class NetworkLearner(Learner):
             loss = network.decoder.loss(network(prepared, minibatch), minibatch, gold)
             total += loss.item()
             n_tokens += len(minibatch)
-            require(math.isfinite(total), "training has diverged: start again with lower rates")
+            require_finite(total)
             loss.backward()
             optimiser.step(prepared, share)
         return total / n_tokens, self.options.rate * sum(shares) / len(shares)

@@ -18,7 +18,10 @@ from pipeline.transaction import Write
 
 
 class Embedding(nn.Module):
-    """Gives each token `width` numbers. `forward` takes what `prepare` returned, and a minibatch of those words."""
+    """Gives each token `width` numbers. `forward` takes what `prepare` returned, and a minibatch of those words.
+
+    A model file keeps its `state` under the name of its class, so that name is part of the format.
+    """
 
     width: int
     rate_scale = 1.0  # for the learning rate of its parameters
