@@ -3,10 +3,12 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal
+
+from pipeline.errors import require
 
 AnyPath = str | os.PathLike[str]
 Kind = Literal["archive", "gzip", "store", "model", "other"]
@@ -41,8 +43,31 @@ def resolved(path: AnyPath) -> Path:
     return Path(path).resolve()
 
 
+def require_replaceable(
+    path: AnyPath, inputs: Iterable[AnyPath] = (), *, keep_existing: bool = False, is_model: bool = False
+) -> None:
+    """The one rule for output: it never replaces a model, a store, an input or a read-only file.
+
+    Only output that `is_model` may replace a model. With `keep_existing`, nothing but an empty file is replaced.
+    """
+    if not Path(path).is_file():
+        return
+    status = Path(path).stat()
+    is_writable = status.st_mode & 0o222 and os.access(path, os.W_OK)  # the administrator has access to anything
+    advice = "so it is not replaced; give another name"
+    require(is_writable, f"{path} is read-only, {advice}")
+    if not status.st_size:
+        return
+    kind = kind_of_file(path)
+    require(kind != "store", f"{path} is a store of labels, {advice}")
+    require(kind != "model" or is_model, f"{path} is a model, {advice}")
+    is_input = any(Path(each).exists() and Path(each).samefile(path) for each in inputs)
+    require(not is_input, f"{path} is an input too, {advice}")
+    require(not keep_existing, f"{path} exists; give another name, or --force to replace it")
+
+
 @contextmanager
-def replacing(path: AnyPath, mode: str = "w", *, private: bool = False) -> Iterator[IO[Any]]:
+def replacing(path: AnyPath, mode: str = "w", *, private: bool = False, is_model: bool = False) -> Iterator[IO[Any]]:
     """Open a draft that durably takes the place of `path` if the block ends without an error.
 
     Text is UTF-8 with its line ends untouched. A `private` file is readable by its owner alone; any other
@@ -54,6 +79,7 @@ def replacing(path: AnyPath, mode: str = "w", *, private: bool = False) -> Itera
             yield stream
         return
     target = resolved(path)
+    require_replaceable(path, is_model=is_model)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.draft")
     permissions = 0o600 if private else 0o666

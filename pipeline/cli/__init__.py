@@ -17,7 +17,7 @@ from pipeline.errors import StreamtagError
 INTERRUPTED = 130
 COMMANDS = {
     "Experiments": ("init", "run", "forecast"),
-    "Models": ("learn", "tag", "evaluate", "score", "info", "export"),
+    "Models": ("learn", "unlearn", "relabel", "tag", "evaluate", "score", "info", "export"),
     "Corpora": ("inspect", "convert"),
     "Labelling": ("suggest", "audit", "serve"),
 }

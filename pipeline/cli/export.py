@@ -8,6 +8,7 @@ import typer
 from pipeline.cli.models import Model, load_trained
 from pipeline.cli.output import say
 from pipeline.errors import require
+from pipeline.files import require_replaceable
 
 
 def export(model: Model, out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")]) -> None:
@@ -15,11 +16,8 @@ def export(model: Model, out: Annotated[Path, typer.Argument(metavar="OUT", help
     from pipeline.model.file import kind_of_model
 
     tagger = load_trained(model)
-    if out.is_file() and out.stat().st_size:
-        require(not out.samefile(model), f"{out} is the model itself; give the copy another name")
-        require(
-            kind_of_model(out) == "export",
-            f"{out} exists and is not an earlier export; give another name, or remove it",
-        )
+    require_replaceable(out, [model], is_model=True)
+    is_other = out.is_file() and out.stat().st_size and kind_of_model(out) != "export"
+    require(not is_other, f"{out} exists and is not an earlier export; give another name, or remove it")
     tagger.export(out)
     say(f"Wrote {out}, for tagging only.")

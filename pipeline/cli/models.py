@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from pipeline.learners import Tagger
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
+StorePath = Annotated[
+    Path | None, typer.Option("--store", help="The model's store of sentences. MODEL.annotations by default.")
+]
 Threads = Annotated[int, typer.Option(min=1, max=256, help="Threads to tag on. The result is the same.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.models import Model
+from pipeline.cli.models import Model, StorePath
 from pipeline.cli.output import say
 from pipeline.errors import StreamtagError, require
 
@@ -19,13 +19,14 @@ def serve(
         str | None,
         typer.Option(envvar="STREAMTAG_TOKEN", help="The secret that clients must give. Prefer the variable."),
     ] = None,
-    store: Annotated[Path | None, typer.Option(help="Where annotations go. MODEL.annotations by default.")] = None,
+    store: StorePath = None,
     learner: Annotated[str | None, typer.Option(help="Create MODEL, of this kind, if there is none yet.")] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Tag, but learn nothing.")] = False,
     max_megabytes: Annotated[float, typer.Option(min=0.001, max=1_024, help="The largest body to accept.")] = 16,
 ) -> None:
     """Serve a model over HTTP and to Label Studio, learning from each annotation."""
     try:
+        from pipeline.labelling.store import store_beside
         from pipeline.server.app import create_app, listen, run
         from pipeline.server.live import LiveModel
     except ModuleNotFoundError as error:
@@ -34,7 +35,7 @@ def serve(
     with listen(host, port, token) as listener, suppress(KeyboardInterrupt):
         if not model.exists():
             _create(model, learner)
-        with LiveModel(model, None if read_only else store or Path(f"{model}.annotations")) as live:
+        with LiveModel(model, None if read_only else store or store_beside(model)) as live:
             app = create_app(live, token, round(max_megabytes * 2**20))
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             say(f"Serving {model} at {address} (documentation at /docs). Ctrl-C stops it.")

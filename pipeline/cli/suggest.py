@@ -9,8 +9,9 @@ import typer
 from pipeline.cli.models import Model
 from pipeline.cli.output import AsJson, say, show_json
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.writing import opened, output_format
+from pipeline.cli.writing import check_output, opened, output_format
 from pipeline.corpus import Sentence, stream_batches
+from pipeline.corpus.source import list_files
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
 from pipeline.labelling.tasks import TASK_WRITERS
@@ -36,13 +37,13 @@ def suggest(
 ) -> None:
     """Choose the sentences most worth labelling, and pre-label them. Labels in the pool are ignored."""
     from pipeline.labelling.evaluation import predict_as_read
+    from pipeline.labelling.gate import note_suggestion
     from pipeline.labelling.suggest import suggestions
     from pipeline.learners import load
 
     require(not to or to in _WRITERS, f"--to must be one of {', '.join(_WRITERS)}, not {to!r}")
     write, is_named = _WRITERS[to or output_format(out, None)], str(out) != "-"
-    is_taken = is_named and out.is_file() and out.stat().st_size  # last week's batch, corrected by now
-    require(force or not is_taken, f"{out} exists; give another name, or --force to replace it")
+    check_output(out, list_files(pool), keep_existing=not force)  # it may be last week's batch, corrected by now
     tagger = load(model)
     if tagger.exported:
         say("note: an exported model does not know which sentences it has learnt; the working model does")
@@ -56,6 +57,7 @@ def suggest(
     if is_named or not as_json:
         with opened(out) as stream:
             write(sentences, stream, "IOB2" if tagger.labels.has_spans else "plain")
+    note_suggestion(model, sentences)
     if as_json:
         show_json({"suggestions": list(map(_record, chosen))})
     shortfall = " The rest of the pool is learnt already, or repeats these." if len(chosen) < n else ""

@@ -1,13 +1,10 @@
 """`streamtag tag`: label a corpus, raw text or standard input, a block at a time."""
 
 import json
-import os
-import stat
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
@@ -17,12 +14,10 @@ import typer
 from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import say
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.writing import opened, output_format
+from pipeline.cli.writing import check_output, file_behind, opened, output_format
 from pipeline.corpus import Sentence, stream_batches
 from pipeline.corpus.source import STANDARD_INPUT, list_files
 from pipeline.corpus.writers import WRITERS
-from pipeline.errors import require
-from pipeline.files import kind_of_file
 from pipeline.labelling.records import tagged_record
 
 if TYPE_CHECKING:
@@ -54,36 +49,19 @@ def tag(
     """Tag a corpus, raw text or standard input. Labels already in the input are ignored."""
     format = output_format(out, to)
     inputs = list_files(files or STANDARD_INPUT)
-    sources = [_status(path, sys.stdin) for path in inputs]
-    _check_output(out, sources)
+    check_output(out, inputs)
     tagger = load_trained(model)
     if not files and sys.stdin.isatty():
         say("Type a sentence and press Enter; Ctrl-D ends.")
     predict = partial(_predict, tagger, format == "jsonl")
     batches = stream_batches(inputs, columns=tagger.columns, **reading)
     # Whoever is at the other end of a pipe or a terminal may be waiting, so only files are read ahead.
-    tagged = _overlapped(predict, _gathered(batches), threads) if all(sources) else map(predict, batches)
+    are_files = all(file_behind(path).is_file() for path in inputs)
+    tagged = _overlapped(predict, _gathered(batches), threads) if are_files else map(predict, batches)
     with opened(out) as stream:
         for block, predictions in tagged:
             _write(block, predictions, format, "IOB2" if tagger.labels.has_spans else "plain", stream)
             stream.flush()
-
-
-def _status(path: str, stream: IO[str]) -> os.stat_result | None:
-    """Return the status of a regular file, or of the one behind `stream` if the path is -."""
-    with suppress(OSError):
-        status = os.fstat(stream.fileno()) if path == STANDARD_INPUT else Path(path).stat()
-        return status if stat.S_ISREG(status.st_mode) else None
-    return None
-
-
-def _check_output(out: Path, sources: list[os.stat_result | None]) -> None:
-    """Tagging drops the input's own labels, so its output may never take the place of an input."""
-    target = _status(str(out), sys.stdout)
-    if target and target.st_size:
-        is_input = any(os.path.samestat(source, target) for source in sources if source)
-        require(not is_input, "the output is an input too; give it another name")
-        require(str(out) == "-" or kind_of_file(out) != "model", f"{out} is a model; give the output another name")
 
 
 def _gathered(batches: Iterable[Block]) -> Iterator[Block]:

@@ -3,16 +3,16 @@
 import gzip
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from pipeline.cli.output import visible
-from pipeline.corpus.source import suffix_of
+from pipeline.corpus.source import STANDARD_INPUT, suffix_of
 from pipeline.corpus.writers import WRITERS
 from pipeline.errors import require
-from pipeline.files import replacing
+from pipeline.files import replacing, require_replaceable
 
 
 def output_format(out: Path, to: str | None) -> str:
@@ -22,6 +22,19 @@ def output_format(out: Path, to: str | None) -> str:
     format = to.lower() if to else promised if promised in (*WRITERS, "csv", "xlsx") else "conll"
     require(format in WRITERS, f"cannot write {format}; --to must be one of {', '.join(WRITERS)}")
     return format
+
+
+def file_behind(path: str) -> Path:
+    return Path("/dev/stdin" if path == STANDARD_INPUT else path)
+
+
+def check_output(out: Path, inputs: Iterable[str], *, keep_existing: bool = False) -> None:
+    """Apply the rule for replacing files before any work is done. The shell may have put a file behind `-`."""
+    files = map(file_behind, inputs)
+    if str(out) == "-":
+        require_replaceable("/dev/stdout", files)
+    else:
+        require_replaceable(out, files, keep_existing=keep_existing)
 
 
 class _Terminal(io.StringIO):

@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.errors import StreamtagError, error_at
 
 FORMAT_VERSION = 2
+RECOVERED = "recovered-"  # begins the id of a batch that is known only from a model's rehearsal memory
 
 
 class StoreError(StreamtagError):
@@ -16,6 +17,7 @@ class StoreError(StreamtagError):
 
 @contextmanager
 def transaction(path: Path, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+    # EXTRA also syncs the folder.
     # A write-ahead log would keep deleted text about, so this uses SQLite's default journal.
     address = f"{path.absolute().as_uri()}?mode=rw"
     try:
@@ -36,9 +38,12 @@ def id_and_version(db: sqlite3.Connection, path: Path) -> tuple[str, int]:
 
 def as_jsonl(path: Path) -> Iterator[bytes]:
     """Yield the sentences as they stand now, without keeping a server waiting while they are used."""
-    query = "SELECT tokens, labels, columns FROM sentences WHERE labels NOT NULL ORDER BY position"
     with transaction(path) as db:
-        id_and_version(db, path)
+        _, version = id_and_version(db, path)
+        is_current = f"replaced_by IS NULL AND coalesce(batch, '') NOT LIKE '{RECOVERED}%'" if version > 1 else "1"
+        query = (
+            f"SELECT tokens, labels, columns FROM sentences WHERE labels NOT NULL AND {is_current} ORDER BY position"
+        )
         rows = db.execute(query).fetchall()
     for i in range(0, len(rows), 200):
         lines = (f'{{"tokens": {a}, "tags": {b}, "columns": {c}}}\n' for a, b, c in rows[i : i + 200])

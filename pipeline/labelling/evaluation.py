@@ -1,10 +1,11 @@
 """A tagger beside a labelled corpus: whether they fit each other, and how well it scores."""
 
 from collections import Counter
+from collections.abc import Collection
 from itertools import chain
 
 from pipeline.corpus import Corpus, Sentence
-from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.corpus.schemes import labels_of, spans_of, split_label
 from pipeline.corpus.sentence import checked_sentences
 from pipeline.errors import StreamtagError, error_at, notify
 from pipeline.learners import Tagger
@@ -55,10 +56,16 @@ def predict_as_read(tagger: Tagger, tokens: list[list[str]], threads: int = 1) -
     return predicted
 
 
-def score_on(tagger: Tagger, corpus: Corpus, *, by_novelty: bool = False, threads: int = 1) -> Scores:
+def score_on(
+    tagger: Tagger, corpus: Corpus, *, by_novelty: bool = False, threads: int = 1, types: Collection[str] | None = None
+) -> Scores:
+    """Give `types` if the corpus marks only some. The tagger's spans of other types then count for nothing."""
     tokens = corpus.tokens
     unseen = tagger.unseen(tokens) if by_novelty else None
-    return score(corpus.labels, predict_as_read(tagger, tokens, threads), unseen=unseen, spans=corpus.scheme != "plain")
+    predicted = predict_as_read(tagger, tokens, threads)
+    if types is not None and not set(tagger.labels.types) <= set(types):
+        predicted = [[label if split_label(label)[1] in types else "O" for label in labels] for labels in predicted]
+    return score(corpus.labels, predicted, unseen=unseen, spans=corpus.scheme != "plain")
 
 
 def warn_if_learnt(tagger: Tagger, corpus: Corpus) -> None:

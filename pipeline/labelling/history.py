@@ -3,22 +3,25 @@
 import hashlib
 import time
 import unicodedata
-from datetime import UTC, datetime
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from pipeline.corpus import Corpus
 from pipeline.errors import StreamtagError
+from pipeline.labelling.changes import Batch
 from pipeline.labelling.evaluation import score_on
 from pipeline.learners import Tagger
 from pipeline.scoring import Tally
 from pipeline.scoring.drift import DriftDetector
+from pipeline.training import TrainingBatch
 
 MAX_ENTRIES = 1_000
 _KEY = "logbook"  # in a tagger's notes
 
 Entry = dict[str, Any]
+_UNSCORED: Entry = {"scored_sentences": 0, "score": None, "drift": None}
 
 
 class History(BaseModel):
@@ -34,17 +37,21 @@ class History(BaseModel):
         except ValidationError:
             raise StreamtagError("the model is damaged: its history cannot be read") from None
 
+    def keep_in(self, tagger: Tagger) -> None:
+        tagger.notes[_KEY] = self.model_dump(mode="json")
+
+    def without(self, fingerprint: str | None) -> "History":
+        return self.model_copy(update={"learnt": {key: n for key, n in self.learnt.items() if key != fingerprint}})
+
     @property
     def running_score(self) -> float | None:
         return self.running.f1 if any(self.running) else None
 
-    def score_unlearnt(self, tagger: Tagger, batch: Corpus) -> Entry:
+    def score_unlearnt(self, tagger: Tagger, batch: Corpus, marks: Collection[str] | None) -> Entry:
         """Add a batch to the running score and the drift test, but for the sentences learnt already."""
-        if not tagger.labels:
-            return {"scored_sentences": 0, "score": None, "drift": None}
         learnt = tagger.has_learnt(batch.tokens)
         fresh = Corpus((sentence for sentence, is_old in zip(batch, learnt, strict=True) if not is_old), batch.scheme)
-        scores = score_on(tagger, fresh)
+        scores = score_on(tagger, fresh, types=marks)
         self.running = Tally(*(a + b for a, b in zip(self.running, scores.total, strict=True)))
         detector = DriftDetector(self.recent_errors)
         drift = detector.update(scores.errors, scores.tokens)
@@ -68,19 +75,22 @@ def fingerprint(corpus: Corpus) -> str:
     return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:32]
 
 
-def score_and_learn(
-    tagger: Tagger, batch: Corpus, name: str, fingerprints: list[str], dev: Corpus | None = None
-) -> Entry:
-    """Return the entry that this adds to the tagger's history."""
+def score_and_learn(tagger: Tagger, corpus: Corpus, batch: Batch, dev: Corpus | None = None) -> Entry:
+    """Return the entry that this adds to the tagger's history, which is empty if there was nothing to learn."""
     history = History.of(tagger)
-    scored = history.score_unlearnt(tagger, batch)
+    is_scored = batch.is_scored and batch.labelled_by == "person" and tagger.labels
+    scored = history.score_unlearnt(tagger, corpus, batch.marks) if is_scored else _UNSCORED
+    documents = [sentence.document for sentence in corpus]
+    labelled = TrainingBatch(corpus.tokens, corpus.labels, documents, batch.marks, batch.labelled_by)
     start = time.perf_counter()
-    tagger.learn_many(batch.tokens, batch.labels, dev=(dev.tokens, dev.labels) if dev else None)
+    record = tagger.update(labelled, dev=TrainingBatch(dev.tokens, dev.labels) if dev else None)
     seconds = round(time.perf_counter() - start, 3)
-    sizes = {key: value for key, value in tagger.history[-1].items() if key not in ("rehearsed", "losses", "rates")}
-    entry = {"file": name, **sizes, **scored, "running_score": history.running_score, "seconds": seconds}
-    history.learnt |= dict.fromkeys(fingerprints, tagger.n_updates)
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    history.entries = [*history.entries, entry | {"time": now}][-MAX_ENTRIES:]
-    tagger.notes[_KEY] = history.model_dump(mode="json")
+    if record is None:
+        return {}
+    sizes = {key: value for key, value in record.items() if key not in ("rehearsed", "losses", "rates")}
+    entry = {"file": batch.name, **sizes, **scored, "running_score": history.running_score, "seconds": seconds}
+    if batch.fingerprint:
+        history.learnt[batch.fingerprint] = record["update"]
+    history.entries = [*history.entries, entry | {"time": batch.time}][-MAX_ENTRIES:]
+    history.keep_in(tagger)
     return entry

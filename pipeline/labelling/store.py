@@ -1,26 +1,29 @@
-"""The annotations that a server has acknowledged: one SQLite file, which also reads as a corpus.
+"""The record of all that a model has learnt: one private SQLite file, which also reads as a corpus.
 
-Every sentence has a position that is higher than any before it, and a model saves the last position that it
-learnt along with its weights. Whatever lies beyond that is still to be learnt, however the last run ended.
+A row is a sentence of a file's batch or of a server's annotation. Its position is higher than any before it, and
+a model saves the last position that it learnt. Whatever lies beyond is still to be learnt, however the last run
+ended. A row with no labels is a withdrawal: it stays until a model that has forgotten the sentence is saved.
 """
 
+import hashlib
 import json
 import sqlite3
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.corpus.database import FORMAT_VERSION, id_and_version, transaction
 from pipeline.corpus.sentence import Sentence, columns_of, identity, with_columns
-from pipeline.files import AnyPath, kind_of_file, sync_folder
+from pipeline.files import AnyPath, kind_of_file
 
 POSITIONS = "stores"  # the key, in a model's notes, of the position reached in each store
 
-# A row with no labels asks the model to forget a withdrawn sentence, and goes once that is done.
-_SCHEMA = (
+_VERSION_1 = (
     "CREATE TABLE store (id TEXT NOT NULL, format_version INTEGER NOT NULL)",
     """CREATE TABLE sentences (position INTEGER PRIMARY KEY AUTOINCREMENT,
         annotation TEXT, task TEXT, tokens TEXT NOT NULL, columns TEXT NOT NULL, labels TEXT)""",
@@ -29,14 +32,37 @@ _SCHEMA = (
     "INSERT INTO sqlite_sequence VALUES ('sentences', 0)",
 )
 _TO_VERSION_2 = (
-    "ALTER TABLE sentences ADD COLUMN identity TEXT",
-    "UPDATE sentences SET identity = identity_of(tokens)",
-    "CREATE INDEX by_identity ON sentences (identity)",
+    "ALTER TABLE store ADD COLUMN saved_position INTEGER NOT NULL DEFAULT 0",  # of the model that was saved last
+    "ALTER TABLE store ADD COLUMN saved_totals TEXT",  # and its updates, sentences and tokens
+    "ALTER TABLE sentences ADD COLUMN key INTEGER",
+    "ALTER TABLE sentences ADD COLUMN batch TEXT",
+    "ALTER TABLE sentences ADD COLUMN replaced_by TEXT",
+    "ALTER TABLE sentences ADD COLUMN document TEXT",
+    "UPDATE sentences SET key = key_of(tokens)",
     "DROP INDEX IF EXISTS by_tokens",
+    "CREATE INDEX by_key ON sentences (key)",
+    "CREATE INDEX by_batch ON sentences (batch)",
+    "CREATE INDEX withdrawals ON sentences (position) WHERE labels IS NULL",
+    "CREATE TABLE batches (id TEXT PRIMARY KEY, position INTEGER NOT NULL, about TEXT NOT NULL)",
+    "CREATE TABLE suggestions (fingerprint TEXT PRIMARY KEY)",
+    "CREATE TABLE projects (id INTEGER PRIMARY KEY, created TEXT NOT NULL, config TEXT NOT NULL)",
+    "UPDATE sentences SET annotation = to_the_second(annotation), task = to_the_second(task) WHERE task NOT NULL",
     "UPDATE store SET format_version = 2",
 )
-_INSERT = "INSERT INTO sentences (annotation, task, tokens, columns, labels, identity) VALUES (?, ?, ?, ?, ?, ?)"
+_FIELDS = "tokens, columns, labels, annotation, task, batch, replaced_by, document, position"
 _json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@dataclass(eq=False, slots=True)
+class Row:
+    tokens: list[str]
+    labels: list[str | None] | None
+    annotation: str | None = None
+    task: str | None = None
+    batch: str | None = None
+    replaced_by: str | None = None  # a later batch that has the sentence too. Taking that one back restores this
+    document: str | None = None
+    position: int | None = None  # None until it is stored
 
 
 class Annotation(NamedTuple):
@@ -47,77 +73,91 @@ class Annotation(NamedTuple):
     task: str | None = None
 
 
-class Entry(NamedTuple):
-    """A sentence to learn, or to forget if it has no labels."""
-
-    position: int
-    annotation: str | None
-    tokens: list[str]
-    labels: list[str | None] | None
-
-
 class Store:
     """Each call is a transaction on a connection of its own, so threads and processes may share a store."""
 
     def __init__(self, path: AnyPath, *, create: bool = False) -> None:
         """With `create`, a store that is missing is made, and an older one is brought up to date."""
         self.path = Path(path)
-        self._transaction = partial(transaction, self.path)
-        if create:
+        self.transaction = partial(transaction, self.path)
+        if create and not (self.path.exists() and self.path.stat().st_size):
             self._create()
-        with self._transaction() as db:
-            self.id, _ = id_and_version(db, self.path)
+        with self.transaction() as db:
+            self.id, version = id_and_version(db, self.path)
+        if create and version < FORMAT_VERSION:
+            self._create()
 
     def put(self, annotations: Iterable[Annotation]) -> int:
         """Return, once all are on disk, how many were news. Sending one again changes nothing."""
-        with self._transaction("IMMEDIATE") as db:
+        with self.transaction("IMMEDIATE") as db:
             return sum(_replace(db, annotation) for annotation in annotations)
 
     def annotations_of(self, tasks: Iterable[str]) -> list[str]:
         query = "SELECT DISTINCT annotation FROM sentences WHERE task = ?"
-        with self._transaction() as db:
+        with self.transaction() as db:
             return [id for task in tasks for (id,) in db.execute(query, [task])]
 
-    def entries(self, after: int, limit: int) -> list[Entry]:
-        query = "SELECT position, annotation, tokens, columns, labels FROM sentences WHERE position > ?"
-        with self._transaction() as db:
-            rows = db.execute(f"{query} ORDER BY position LIMIT ?", [after, limit]).fetchall()
-        return [
-            Entry(position, id, with_columns(json.loads(tokens), json.loads(columns)), json.loads(labels or "null"))
-            for position, id, tokens, columns, labels in rows
-        ]
+    def annotations_starting(self, prefix: str) -> list[str]:
+        query = "SELECT DISTINCT annotation FROM sentences WHERE substr(annotation, 1, ?) = ?"
+        with self.transaction() as db:
+            return [id for (id,) in db.execute(query, [len(prefix), prefix])]
 
-    def count(self, after: int) -> int:
-        with self._transaction() as db:
-            return db.execute("SELECT count(*) FROM sentences WHERE position > ?", [after]).fetchone()[0]
+    def rows(self, condition: str, *values: object, limit: int = -1) -> list[Row]:
+        with self.transaction() as db:
+            return select(db, condition, *values, limit=limit)
+
+    def count_pending(self, position: int) -> int:
+        """Return how many sentences a model at this position has yet to learn or to forget."""
+        query = "SELECT count(*) FROM sentences WHERE position > ? AND labels NOT NULL"
+        with self.transaction() as db:
+            to_learn = db.execute(query, [position]).fetchone()[0]
+            return to_learn + db.execute("SELECT count(*) FROM sentences WHERE labels IS NULL").fetchone()[0]
 
     def last_position(self) -> int:
-        with self._transaction() as db:
-            return db.execute("SELECT coalesce(max(position), 0) FROM sentences").fetchone()[0]
+        """Return the highest position ever taken, which any change to the sentences raises."""
+        with self.transaction() as db:
+            return db.execute("SELECT seq FROM sqlite_sequence").fetchone()[0]
 
     def resume_after(self, position: int) -> None:
         """Keep new positions beyond a model's, even if this store was put back from an older backup."""
-        with self._transaction("IMMEDIATE") as db:
-            db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?)", [position])
+        with self.transaction("IMMEDIATE") as db:
+            reserve(db, position)
 
-    def purge(self, position: int) -> None:
-        """Erase the withdrawn sentences that a model saved at `position` has forgotten."""
-        with self._transaction("IMMEDIATE") as db:
-            db.execute("DELETE FROM sentences WHERE annotation IS NULL AND position <= ?", [position])
+    def projects(self) -> dict[int, tuple[str, str]]:
+        """Return, by its number, when each Label Studio project was made and its labelling config."""
+        with self.transaction() as db:
+            return {id: (created, config) for id, created, config in db.execute("SELECT * FROM projects")}
+
+    def note_project(self, id: int, created: str, config: str) -> None:
+        if self.projects().get(id) != (created, config):
+            with self.transaction("IMMEDIATE") as db:
+                db.execute("REPLACE INTO projects VALUES (?, ?, ?)", [id, created, config])
+
+    def add_suggestion(self, fingerprint: str) -> None:
+        with self.transaction("IMMEDIATE") as db:
+            db.execute("INSERT OR IGNORE INTO suggestions VALUES (?)", [fingerprint])
+
+    def suggestions(self) -> set[str]:
+        with self.transaction() as db:
+            return {fingerprint for (fingerprint,) in db.execute("SELECT * FROM suggestions")}
 
     def _create(self) -> None:
         with suppress(FileExistsError):
             self.path.touch(0o600, exist_ok=False)  # SQLite gives its journal the same permissions
-        with self._transaction("IMMEDIATE") as db:
+        with self.transaction("IMMEDIATE") as db:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                for statement in _SCHEMA:
+                for statement in _VERSION_1:
                     db.execute(statement)
                 db.execute("INSERT INTO store VALUES (?, 1)", [uuid.uuid4().hex])
-            if id_and_version(db, self.path)[1] < FORMAT_VERSION:
-                db.create_function("identity_of", 1, _identity)
+            if id_and_version(db, self.path)[1] == 1:
+                db.create_function("key_of", 1, lambda tokens: key_of(json.loads(tokens)))
+                db.create_function("to_the_second", 1, _to_the_second)
                 for statement in _TO_VERSION_2:
                     db.execute(statement)
-        sync_folder(self.path.parent)
+
+
+def store_beside(model: AnyPath) -> Path:
+    return Path(f"{model}.annotations")
 
 
 def positions_in(paths: Iterable[str]) -> dict[str, int]:
@@ -126,33 +166,76 @@ def positions_in(paths: Iterable[str]) -> dict[str, int]:
     return {store.id: store.last_position() for store in stores}
 
 
-def _identity(tokens: str) -> str:
-    return _json(identity(json.loads(tokens)))
+def seconds_of(time: str) -> str:
+    """
+    >>> seconds_of("1970-01-01T00:01:40.75Z"), seconds_of("no time")
+    ('100', 'no time')
+    """
+    with suppress(ValueError):
+        return time if time.isdigit() else str(int(datetime.fromisoformat(time).timestamp()))
+    return time
+
+
+def key_of(tokens: Sequence[str]) -> int:
+    """Return a sentence's identity as a number for SQLite to index."""
+    digest = hashlib.blake2b(identity(tokens).encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def select(db: sqlite3.Connection, condition: str, *values: object, limit: int = -1) -> list[Row]:
+    query = f"SELECT {_FIELDS} FROM sentences WHERE {condition} ORDER BY position LIMIT ?"
+    return [
+        Row(with_columns(json.loads(tokens), json.loads(columns)), json.loads(labels or "null"), *rest)
+        for tokens, columns, labels, *rest in db.execute(query, [*values, limit])
+    ]
+
+
+def insert(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    """Store rows at the next positions."""
+    values = (
+        (*_content(row), row.annotation, row.task, row.batch, row.replaced_by, row.document, None, key_of(row.tokens))
+        for row in rows
+    )
+    db.executemany(f"INSERT INTO sentences ({_FIELDS}, key) VALUES ({', '.join('?' * 10)})", values)
+
+
+def update(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    values = ((_json(row.labels), row.batch, row.replaced_by, row.position) for row in rows)
+    db.executemany("UPDATE sentences SET labels = ?, batch = ?, replaced_by = ? WHERE position = ?", values)
+
+
+def delete(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    db.executemany("DELETE FROM sentences WHERE position = ?", ([row.position] for row in rows))
+
+
+def reserve(db: sqlite3.Connection, position: int) -> int:
+    """Keep later rows beyond a position. Return the highest that is now taken."""
+    db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?)", [position])
+    return db.execute("SELECT seq FROM sqlite_sequence").fetchone()[0]
+
+
+def _to_the_second(name: str) -> str:
+    """Version 1 named Label Studio's annotations by a more exact time than all of its messages give."""
+    parts = name.split("/")
+    return f"label-studio/{seconds_of(parts[1])}/{parts[2]}" if len(parts) == 3 and parts[0] == "label-studio" else name
+
+
+def _content(row: Row) -> tuple[str, str, str | None]:
+    return _json(row.tokens), _json(columns_of(row.tokens)), None if row.labels is None else _json(row.labels)
 
 
 def _replace(db: sqlite3.Connection, annotation: Annotation) -> bool:
-    query = "SELECT position, tokens, columns, labels FROM sentences WHERE annotation = ? ORDER BY position"
-    old = db.execute(query, [annotation.id]).fetchall()
-    new = [
-        (_json(sentence.tokens), _json(columns_of(sentence.tokens)), _json(sentence.labels))
-        for sentence in annotation.sentences
-        if any(sentence.labels or ())
-    ]
-    if sorted(new) == sorted(row[1:] for row in old):
+    old = select(db, "annotation = ?", annotation.id)
+    labelled = (sentence for sentence in annotation.sentences if any(sentence.labels or ()))
+    new = [Row(sentence.tokens, sentence.labels, annotation.id, annotation.task) for sentence in labelled]
+    if sorted(map(_content, new)) == sorted(map(_content, old)):
         return False
-    db.execute("DELETE FROM sentences WHERE annotation = ?", [annotation.id])
-    db.executemany(_INSERT, [(annotation.id, annotation.task, *row, _identity(row[0])) for row in new])
+    delete(db, old)
     for row in old:
-        _withdraw(db, *row[:3])
+        insert(db, [Row(row.tokens, None)])
+        # A model forgets the sentence outright, so another annotation of it must be learnt again.
+        others = select(db, "key = ? AND annotation NOT NULL", key_of(row.tokens))[-1:]
+        delete(db, others)
+        insert(db, others)
+    insert(db, new)
     return True
-
-
-def _withdraw(db: sqlite3.Connection, position: int, tokens: str, columns: str) -> None:
-    """Rehearsal holds a sentence's latest labels, which must now be those of the latest annotation left."""
-    query = "SELECT position, annotation, task, tokens, columns, labels, identity FROM sentences WHERE identity = ?"
-    heir = db.execute(f"{query} AND labels NOT NULL ORDER BY position DESC LIMIT 1", [_identity(tokens)]).fetchone()
-    if heir is None:
-        db.execute(_INSERT, [None, None, tokens, columns, None, _identity(tokens)])
-    elif heir[0] < position:
-        db.execute("DELETE FROM sentences WHERE position = ?", heir[:1])
-        db.execute(_INSERT, heir[1:])

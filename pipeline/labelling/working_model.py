@@ -1,7 +1,11 @@
-"""A model file that keeps learning from files of labels."""
+"""A model file with its store: it learns files of labels, and can take them back."""
 
+import glob
 import json
 from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,96 +13,217 @@ from pipeline.corpus import Corpus, read_corpora
 from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.source import Paths, list_files
 from pipeline.errors import StreamtagError, error_at, notify, require
-from pipeline.files import AnyPath, resolved
-from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on, warn_if_learnt
-from pipeline.labelling.history import Entry, History, fingerprint, score_and_learn
-from pipeline.labelling.store import POSITIONS, positions_in
+from pipeline.files import AnyPath, kind_of_file, resolved
+from pipeline.labelling import unlearning
+from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
+from pipeline.labelling.history import History
+from pipeline.labelling.learning import Learning, cannot_rebuild
+from pipeline.labelling.renaming import Renaming
+from pipeline.labelling.session import Session
+from pipeline.labelling.store import POSITIONS, Row, positions_in, store_beside
 from pipeline.learners import Tagger, load, make_tagger
 from pipeline.learners.storage import locked
+from pipeline.learners.tagger import CHANGEABLE
+
+NO_STORE = "keeps_no_store"  # a key in a model's notes
+_OR_NEW_MODEL = "leave that out, or name a new model"
+
+Result = dict[str, Any]
 
 
 class WorkingModel:
-    """`learner` and `options` are for creating the model. Repeating its own is harmless, and changing them an error."""
+    """Each method does what the command of its name does, and returns what that prints with --json.
 
-    def __init__(self, path: AnyPath, learner: str | None = None, /, **options: Any) -> None:
+    `learner` and `options` are for creating the model. `store` is a path, or False to keep none from now on.
+    """
+
+    def __init__(
+        self, path: AnyPath, learner: str | None = None, /, *, store: AnyPath | bool | None = None, **options: Any
+    ) -> None:
         self.path, self.learner, self.options = Path(path), learner, options
+        self.store_path = store_beside(path) if isinstance(store, bool | None) else Path(store)
+        self._wants_store = None if store is None else store is not False
+
+    def load(self) -> Tagger:
+        """Return the tagger as it is now saved."""
+        return load(self.path)
 
     def learn(
-        self, files: Paths, *, dev: AnyPath | None = None, again: bool = False, merge_tags: bool = False, **reading: Any
-    ) -> dict[str, Any]:
-        """Score each file and learn it as one batch, then save. Return what `streamtag learn --json` prints."""
-        paths = list_files(files, apart={resolved(path) for path in (self.path, dev) if path})
+        self,
+        files: Paths = (),
+        *,
+        dev: AnyPath | None = None,
+        marks: Collection[str] | None = None,
+        again: bool = False,
+        merge_tags: bool = False,
+        force: bool = False,
+        **reading: Any,
+    ) -> Result:
+        """Score each file and learn it as one batch, then save. After any error, nothing has changed."""
+        own = (
+            self.path,
+            self.store_path,
+            dev,
+            *self.store_path.parent.glob(f"{glob.escape(self.store_path.name)}[.-]*"),
+        )
+        paths = list_files(files, apart={resolved(path) for path in own if path})
+        require(paths or (self.options and self.path.exists()), "give some files to learn")
+        require(not isinstance(marks, str), "marks must be a list of types, such as ['PER', 'LOC']")
         positions = positions_in(paths)  # taken first, since a server may go on adding to its store
-        batches = read_corpora([*paths, dev] if dev else paths, **reading)
-        held_out = batches.pop() if dev else None
-        notify_repairs(Corpus(repairs=sum((batch.repairs for batch in batches), Counter[str]())))
-        with locked(self.path):
-            tagger = self._open()
-            before = _dev_score(tagger, held_out)
-            wanted, skipped = _choose(tagger, batches, again)
-            require(wanted or tagger.labels, f"{paths[0]}: every label is unknown, so there is nothing to learn")
-            groups = [[batch] for batch in wanted] if tagger.online or not wanted else [wanted]
-            updates = [_update(tagger, group, held_out, merge_tags) for group in groups]
-            after = _dev_score(tagger, held_out) if updates else before
-            if updates:
-                tagger.notes[POSITIONS] = tagger.notes.get(POSITIONS, {}) | positions
-                tagger.save(self.path)
+        groups = [*paths, dev] if dev else paths
+        corpora = read_corpora(groups, **reading) if groups else []
+        held_out = corpora.pop() if dev else None
+        notify_repairs(Corpus(repairs=sum((corpus.repairs for corpus in corpora), Counter[str]())))
+        with self._session(needs_store=False) as session:
+            has_new_options = self._apply_options(session)
+            before = _dev_score(session.tagger, held_out)
+            learning = Learning(session, held_out, None if marks is None else sorted(marks), again, merge_tags, force)
+            updates, skipped = _learn_all(learning, corpora)
+            require(updates or session.tagger.labels, f"{''.join(paths[:1])}: there is nothing to learn")
+            is_saved = bool(updates or has_new_options or session.is_changed or session.is_rebuilt)
+            if is_saved:
+                session.tagger.notes[POSITIONS] = session.tagger.notes.get(POSITIONS, {}) | positions
+                session.save()
+        tagger = session.tagger
         if held_out:
             warn_if_learnt(tagger, held_out)
-        return {
-            "learner": tagger.name,
-            "metric": "f1" if tagger.labels.has_spans else "accuracy",
-            "updates": updates,
-            "skipped": skipped,
-            "sentences_seen": tagger.sentences_seen,
-            "running_score": History.of(tagger).running_score,
-            "dev": {"before": before, "after": after} if held_out else None,
-        }
+        dev_scores = {"before": before, "after": _dev_score(tagger, held_out) if updates else before}
+        changes = {"updates": updates, "skipped": skipped, "saved": is_saved}
+        return _summary(tagger) | changes | {"dev": dev_scores if held_out else None}
 
-    def _open(self) -> Tagger:
-        if not self.path.exists():
+    def unlearn(
+        self,
+        files: Paths = (),
+        *,
+        last: bool = False,
+        containing: str | None = None,
+        dry_run: bool = False,
+        **reading: Any,
+    ) -> Result:
+        """Withdraw files, the last update or the sentences that hold a text, and rebuild the model without them."""
+        paths = list_files(files)
+        require(paths or last or containing is not None, "say what to unlearn: files, --last or --containing")
+        with self._session(needs_store=True) as session:
+            old_labels = list(session.tagger.labels)
+            removed: dict[str, list[Row]] = {}
+            if last:
+                name, removed[name] = unlearning.remove_last(session)
+            for path in paths:
+                removed[path] = removed.get(path, []) + unlearning.remove_file(session, path, reading)
+            if containing is not None:
+                removed["those that hold the text"] = unlearning.remove_containing(session, containing)
+                _warn_if_in_options(session.tagger, containing)
+            rows = list(chain.from_iterable(removed.values()))
+            is_saved = bool(rows or session.is_changed or session.needs_rebuild) and not dry_run
+            if is_saved:
+                session.withdraw(row.tokens for row in rows)
+                session.rebuild()
+                session.save()
+        result = _summary(session.tagger) | {
+            "withdrawn": [{"source": name, "sentences": len(_current(own))} for name, own in removed.items()],
+            "removed_labels": [label for label in old_labels if label not in session.tagger.labels],
+            "saved": is_saved,
+        }
+        if dry_run:
+            result["sentences"] = [row.tokens for row in _current(rows)]
+        return result
+
+    def relabel(self, renames: Mapping[str, str]) -> Result:
+        """Rename or merge types or tags, in the model and its store. A type that becomes "O" is dropped."""
+        with self._session(needs_store=True) as session:
+            labels, changes = session.tagger.labels, session.changes
+            renaming = Renaming(renames, are_spans=labels.has_spans)
+            rows = changes.rows()
+            renaming.require_known(chain(labels, *(row.labels or () for row in rows)))
+            relabelled = [row for row in rows if renaming.labels(row.labels or ()) != row.labels]
+            for row in relabelled:
+                changes.edit(row, labels=renaming.labels(row.labels or ()))
+            for batch in changes.batches.values():
+                batch.marks = None if batch.marks is None else renaming.marks(batch.marks)
+            session.tagger = session.tagger.with_options(**renaming.rules(session.tagger.options))
+            session.withdraw([])
+            session.rebuild()
+            session.save()
+        return _summary(session.tagger) | {"relabelled": len(_current(relabelled))}
+
+    @contextmanager
+    def _session(self, *, needs_store: bool) -> Iterator[Session]:
+        with locked(self.path):
+            tagger = self._open(may_create=not needs_store)
+            if self._wants_store is not None:
+                tagger.notes[NO_STORE] = not self._wants_store
+            if needs_store:
+                problem = f"only its store can take anything back, and there is no {self.store_path}"
+                advice = "put that back, or give `learn` the model's files again, which records them in a new one"
+                require(self.store_path.exists(), f"{self.path}: {problem}; {advice}")
+            elif tagger.labels and self._keeps_store(tagger) and not self.store_path.exists():
+                notify(
+                    f"note: {self.path} has no store, which `unlearn` and `relabel` need; starting {self.store_path}"
+                )
+            session = Session(self.path, tagger, self.store_path if needs_store or self._keeps_store(tagger) else None)
+            if needs_store and session.count_unrecorded():
+                raise StreamtagError(cannot_rebuild(session, "it cannot be rebuilt without losing those"))
+            if session.needs_rebuild and not needs_store:
+                session.rebuild()
+            yield session
+
+    def _open(self, *, may_create: bool) -> Tagger:
+        if may_create and not self.path.exists():
             return make_tagger(self.learner or "crf", **self.options)
-        tagger, advice = load(self.path), "leave that out, or name a new model"
+        if kind_of_file(self.path) == "store":
+            raise error_at(self.path, None, "this is a store; name its model")
+        tagger = load(self.path)
         require(not tagger.exported, f"{self.path} was exported for tagging only: continue the working model instead")
         is_same = self.learner in (None, tagger.name)
-        require(is_same, f"{self.path} is a {tagger.name} model, not {self.learner}: {advice}")
-        asked = make_tagger(tagger.name, **self.options) if self.options else tagger
-        for name in self.options:
-            has, wants = (json.dumps(side.options[name], default=str, ensure_ascii=False) for side in (tagger, asked))
-            require(has == wants, f"{self.path} was created with {name}={has:.60}, which cannot change: {advice}")
+        require(is_same, f"{self.path} is a {tagger.name} model, not {self.learner}: {_OR_NEW_MODEL}")
         return tagger
 
+    def _keeps_store(self, tagger: Tagger) -> bool:
+        options = tagger.clone(self.options).options if "replay" in self.options else tagger.options
+        return not tagger.notes.get(NO_STORE, options.get("replay") == 0)
 
-def _choose(tagger: Tagger, batches: list[Corpus], again: bool) -> tuple[list[tuple[str, Corpus]], list[str]]:
-    """Return the batches to learn, each after its fingerprint, and the names of the others."""
-    wanted, skipped = [], []
-    known = set(History.of(tagger).learnt)
-    for batch in batches:
-        key, name = fingerprint(batch), batch[0].source
-        if not any(map(any, batch.labels)):
-            notify(f"Skipped {name}: every label is unknown.")
-            skipped.append(name)
-        elif key in known and not again:
-            notify(f"Skipped {name}: its content was already learnt. --again learns it once more.")
-            skipped.append(name)
+    def _apply_options(self, session: Session) -> bool:
+        """Repeating a model's own options is harmless, so that one command line serves every week."""
+        old = session.tagger.options
+        asked = session.tagger.clone(self.options).options if self.options else old
+        changed = {name: asked[name] for name in self.options if _shown(asked[name]) != _shown(old[name])}
+        for name in changed.keys() - CHANGEABLE:
+            problem = f"{self.path} was created with {name}={_shown(old[name]):.60}, which cannot change"
+            raise StreamtagError(f"{problem}: {_OR_NEW_MODEL}")
+        if not changed:
+            return False
+        notify(f"Changing {', '.join(changed)}")
+        session.tagger = session.tagger.with_options(**changed)
+        remembers_more = asked.get("memory", 0) > old.get("memory", 0) or (old.get("replay") == 0 and asked["replay"])
+        if ("gazetteers" in changed or remembers_more) and not (session.store_path and session.rebuild()):
+            notify("note: with no complete store to learn again from, this holds only for what is learnt from now on")
+        if session.store_path is None and self.store_path.exists():
+            notify(f"note: {self.store_path} is no longer added to; delete it if you do not want it")
+        return True
+
+
+def _learn_all(learning: Learning, corpora: list[Corpus]) -> tuple[list[Result], list[str]]:
+    """Return the updates, and the names of the files that were skipped."""
+    if not learning.session.tagger.online and (wanted := list(filter(learning.wants, corpora))):
+        skipped = [corpus[0].source for corpus in corpora if not any(corpus is other for other in wanted)]
+        return [learning.learn_together(wanted)], skipped
+    updates, skipped = [], []
+    for corpus in corpora:
+        if learning.session.tagger.online and learning.wants(corpus) and (entry := learning.learn(corpus)):
+            updates.append(entry)
         else:
-            known.add(key)
-            wanted.append((key, batch))
-    return wanted, skipped
+            skipped.append(corpus[0].source)
+    return updates, skipped
 
 
-def _update(tagger: Tagger, group: list[tuple[str, Corpus]], dev: Corpus | None, merge_tags: bool) -> Entry:
-    keys, corpora = zip(*group, strict=True)
-    batch = Corpus((sentence for corpus in corpora for sentence in corpus), corpora[0].scheme)
-    name = ", ".join(corpus[0].source for corpus in corpora)
-    check_fit(tagger, batch)
-    if not merge_tags:
-        check_tag_set(tagger, batch)
-    notify(f"Learning {name} ({len(batch):,} sentences)")
-    try:
-        return score_and_learn(tagger, batch, name, list(keys), dev)
-    except StreamtagError as error:
-        raise error_at(name, None, str(error)) from None
+def _summary(tagger: Tagger) -> Result:
+    return {
+        "learner": tagger.name,
+        "metric": "f1" if tagger.labels.has_spans else "accuracy",
+        "labels": list(tagger.labels),
+        "sentences_seen": tagger.sentences_seen,
+        "running_score": History.of(tagger).running_score,
+    }
 
 
 def _dev_score(tagger: Tagger, dev: Corpus | None) -> float | None:
@@ -106,3 +231,17 @@ def _dev_score(tagger: Tagger, dev: Corpus | None) -> float | None:
         return None
     check_fit(tagger, dev)
     return score_on(tagger, dev).headline if tagger.labels else None
+
+
+def _current(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.replaced_by is None]
+
+
+def _shown(option: object) -> str:
+    return json.dumps(option, default=str, ensure_ascii=False)
+
+
+def _warn_if_in_options(tagger: Tagger, text: str) -> None:
+    for name in "gazetteers", "allowed_tags":
+        if unlearning.pattern_for(text).search(unlearning.searchable(_shown(tagger.options.get(name) or ""))):
+            notify(f"note: the model's {name} hold that text too; change them with `learn --set {name}=...`")

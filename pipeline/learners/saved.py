@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator, with_config
 from typing_extensions import TypedDict
 
+from pipeline.learners.late_types import Evidence
 from pipeline.model import LabelSet
 from pipeline.training.rehearsal import Example
 
@@ -41,6 +42,7 @@ class Saved(BaseModel):
     exported: bool
     notes: dict[str, Any] = {}
     rehearsal: list[Example] = []
+    late_types: dict[str, Evidence] = {}
 
     @model_validator(mode="after")
     def _check(self) -> "Saved":

@@ -1,8 +1,10 @@
 """A tagger joins a model, which tags, to its trainer, and makes each update succeed or change nothing."""
 
+import copy
 import pickle
 from abc import abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,9 +13,10 @@ from pydantic import ValidationError
 from river.base import Estimator
 
 from pipeline.corpus.sentence import Tokens, checked_sentences
-from pipeline.errors import require
+from pipeline.errors import StreamtagError, require
 from pipeline.features import Words
 from pipeline.files import AnyPath
+from pipeline.learners.late_types import Evidence, with_guesses
 from pipeline.learners.options import Options, checked_options
 from pipeline.learners.predicting import Given, Predicting
 from pipeline.learners.saved import Saved, Update
@@ -25,9 +28,10 @@ from pipeline.model.model import NamedFeatures
 from pipeline.model.state import array_in, part_of, prefixed
 from pipeline.training import Learner, Rehearsal, Trainer, TrainingBatch
 from pipeline.training.seen import SeenKeys
-from pipeline.transaction import Locks, assign, commit
+from pipeline.transaction import Locks, Write, assign, commit
 
 MAX_HISTORY = 1_000
+CHANGEABLE = {"replay", "memory", "gazetteers", "allowed_tags", "forbidden_pairs"}
 
 
 class Tagger(Predicting, Estimator):
@@ -54,6 +58,7 @@ class Tagger(Predicting, Estimator):
         self.notes: dict[str, Any] = {}  # the caller's own JSON, saved with the model but not exported
         self.exported = False
         self._seen_words, self._seen_sentences = SeenKeys(), SeenKeys()
+        self._late_types: dict[str, Evidence] = {}
         self._locks = Locks()
 
     @abstractmethod
@@ -95,31 +100,7 @@ class Tagger(Predicting, Estimator):
                 batch = batch.select(i for i, is_learnt in enumerate(self.has_learnt(batch.sentences)) if not is_learnt)
             if not batch.sentences:
                 return None
-            require(self.online or not self.model, f"{self.name} cannot continue: train a new one on all the data")
-            words = Words(batch.sentences)
-            tagset = self.tagset.with_labels(self.labels.extended(batch.labels))
-            require(batch.marks is None or tagset.labels.scheme != "plain", "marks is for spans, not plain tags")
-            # Each update has a random stream of its own, so that there is no random state to save.
-            seed = self.options["seed"]
-            rng = np.random.default_rng(None if seed is None else [seed, self.n_updates])
-            trained = self.trainer.train(self.model, tagset, batch, words, rng, dev)
-            record = Update(
-                update=self.n_updates + 1,
-                sentences=len(batch.sentences),
-                tokens=len(words),
-                rehearsed=trained.n_rehearsed,
-                new_labels=tagset.labels[len(self.labels) :],
-                losses=[*map(float, trained.losses)],
-                rates=[*map(float, trained.rates)],
-            )
-            history = [*self.history, record][-MAX_HISTORY:]
-            writes = [*trained.writes, assign(self, model=trained.model, tagset=tagset)]
-            writes.append(assign(self, history=history, n_updates=record["update"]))
-            if batch.labelled_by == "person":  # a model's labels never count as learnt
-                writes += self._seen_words.stage(words.type_attribute("spelling")[1:])
-                writes += self._seen_sentences.stage(words.sentence_keys())
-                writes.append(assign(self, sentences_seen=self.sentences_seen + record["sentences"]))
-                writes.append(assign(self, tokens_seen=self.tokens_seen + record["tokens"]))
+            record, writes = self._train(batch, dev)
             self._locks.commit(writes)
             return record
 
@@ -128,8 +109,9 @@ class Tagger(Predicting, Estimator):
         full = list(filter(len, checked_sentences(sentences, self.columns)))
         if not full:
             return
-        keys, rehearsal = Words(full).sentence_keys(), self.trainer.rehearsal
+        keys = Words(full).sentence_keys()
         with self._locks.updating:
+            rehearsal = self.trainer.rehearsal
             seen = self._seen_sentences.without(keys)
             remembered = rehearsal.without(set(keys.tolist()))
             self._locks.commit([assign(self, _seen_sentences=seen), assign(rehearsal, **vars(remembered))])
@@ -152,6 +134,11 @@ class Tagger(Predicting, Estimator):
         with self._locks.reading():
             return by_block(checked_sentences(sentences, 0), answer, bool)
 
+    def count_learnt_beyond(self, sentences: Given) -> int:
+        """Return how many distinct sentences were learnt that are not among these."""
+        keys = by_block(list(sentences), lambda words, _: words.sentence_keys().tolist(), int)
+        return len(self._seen_sentences.without(np.array(keys, np.uint64)).index)
+
     def strongest_features(self, n: int = 5) -> NamedFeatures:
         """Return the features that most favour each label, with their weights, if this learner can name any."""
         with self._locks.reading():
@@ -173,6 +160,18 @@ class Tagger(Predicting, Estimator):
             spare.learn_one(sentences[1], labels[1])
         spare.marginals(sentences)
         spare.predict_many(sentences)
+
+    def with_options(self, **changes: Any) -> Self:
+        """Return a copy with other settings for rehearsal or other lexicons. The rest cannot change."""
+        for name in changes.keys() - CHANGEABLE:
+            raise StreamtagError(f"{name} cannot change once a model is made")
+        with self._locks.reading():
+            state = copy.deepcopy(self.state(for_tagging=False))
+        options = self.clone(changes).options
+        state["options"] |= {name: options[name] for name in changes}
+        if options.get("replay") == 0:
+            state["rehearsal"] = []
+        return self.from_state(state)
 
     def save(self, path: AnyPath) -> None:
         """Replace the file in one step. A new one is private, because it may hold training sentences."""
@@ -197,6 +196,7 @@ class Tagger(Predicting, Estimator):
         }
         if not for_tagging:
             state["notes"] = self.notes
+            state["late_types"] = self._late_types
             state["sentences"] = self._seen_sentences.index.keys
             state["rehearsal"] = self.trainer.rehearsal.examples
         if self.model:
@@ -217,12 +217,51 @@ class Tagger(Predicting, Estimator):
         tagger._seen_words = SeenKeys(array_in(state, "words", np.uint64, None))
         if not saved.exported:
             tagger._seen_sentences = SeenKeys(array_in(state, "sentences", np.uint64, None))
+            tagger._late_types = saved.late_types
             commit(tagger.trainer.rehearsal.stage(saved.rehearsal))
         if saved.labels:
             if not saved.exported and tagger.online and not any(name.endswith(("usage", ":step")) for name in state):
                 raise ValueError("it lacks the statistics that training goes on from")
             tagger.model = tagger.trainer.learner.restore(tagger.tagset, part_of(state, "model."))
         return tagger
+
+    def _train(self, batch: TrainingBatch, dev: TrainingBatch | None) -> tuple[Update, list[Write]]:
+        """Do all of an update's work, and return its record and the writes that make it count."""
+        require(self.online or not self.model, f"{self.name} cannot continue: train a new one on all the data")
+        words = Words(batch.sentences)
+        tagset = self.tagset.with_labels(self.labels.extended(batch.labels))
+        if tagset.labels.scheme == "plain":
+            require(batch.marks is None, "marks is for spans, not plain tags")
+        elif batch.marks is None:
+            batch = replace(batch, marks=tuple(sorted(tagset.labels.types)))
+        # Each update has a random stream of its own, so that there is no random state to save.
+        seed = self.options["seed"]
+        rng = np.random.default_rng(None if seed is None else [seed, self.n_updates])
+        new_types = tagset.labels.types[len(self.labels.types) :] if self.trainer.rehearsal else []
+        late_types = self._late_types | dict.fromkeys(new_types, Evidence())
+        trainer, late_types = with_guesses(self.trainer, late_types, batch, tagset, rng)
+        trained = trainer.train(self.model, tagset, batch, words, rng, dev)
+        record = Update(
+            update=self.n_updates + 1,
+            sentences=len(batch.sentences),
+            tokens=len(words),
+            rehearsed=trained.n_rehearsed,
+            new_labels=tagset.labels[len(self.labels) :],
+            losses=[*map(float, trained.losses)],
+            rates=[*map(float, trained.rates)],
+        )
+        writes = [
+            *trained.writes,
+            assign(self, model=trained.model, tagset=tagset, _late_types=late_types),
+            assign(self, trainer=replace(self.trainer, rehearsal=trainer.rehearsal)),
+            assign(self, history=[*self.history, record][-MAX_HISTORY:], n_updates=record["update"]),
+        ]
+        if batch.labelled_by == "person":  # a model's labels never count as learnt
+            writes += self._seen_words.stage(words.type_attribute("spelling")[1:])
+            writes += self._seen_sentences.stage(words.sentence_keys())
+            writes.append(assign(self, sentences_seen=self.sentences_seen + record["sentences"]))
+            writes.append(assign(self, tokens_seen=self.tokens_seen + record["tokens"]))
+        return record, writes
 
     def _unit_test_skips(self) -> set[str]:
         return {"check_learn_one_constant"}  # river's check feeds a dictionary of numbers

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.corpus.schemes import types_of
 from pipeline.features import sentence_keys
 from pipeline.model.state import State, part_of, prefixed
 
@@ -50,7 +51,8 @@ def migrate(state: State) -> State:
     rest = {name: value for name, value in state.items() if not name.startswith("model.")}
     if remembered := state.get("rehearsal"):
         keys = sentence_keys([example[0] or [""] for example in remembered])  # an empty one is refused later
-        rest["rehearsal"] = [[key, *example] for key, example in zip(keys, remembered, strict=True)]
+        marks = sorted(types_of(state["labels"])) if has_spans else None  # as it took every O
+        rest["rehearsal"] = [[key, *example, None, marks] for key, example in zip(keys, remembered, strict=True)]
     return rest | prefixed("model.", model)
 
 

@@ -1,8 +1,9 @@
 """The model file: one safetensors file of arrays and JSON, with a format version and a checksum."""
 
 import json
+import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -32,8 +33,11 @@ def kind_of_model(path: AnyPath) -> Literal["working", "export", "damaged"] | No
     return "working" if _ONLY_IN_WORKING_MODELS in names else "export"
 
 
-def write_state(path: AnyPath, state: State) -> None:
-    """A working model is private, unless it replaces one whose owner chose otherwise. No export replaces one."""
+def write_state(path: AnyPath, state: State, when_ready: Callable[[], object] | None = None) -> None:
+    """A working model is private, unless it replaces one whose owner chose otherwise. No export replaces one.
+
+    `when_ready` is called once the new file is on disk, just before it takes the place of the old.
+    """
     is_working = _ONLY_IN_WORKING_MODELS in state
     was_working = kind_of_model(path) == "working"
     if was_working and not is_working:
@@ -43,8 +47,12 @@ def write_state(path: AnyPath, state: State) -> None:
     arrays["json"] = np.frombuffer(rest.encode("utf-8", "surrogatepass"), np.uint8)
     header = {"format_version": FORMAT_VERSION, "release": __version__, "crc32": _checksum(arrays)}
     content = safetensors.numpy.save(arrays, {"streamtag": json.dumps(header)})
-    with replacing(path, "wb", private=is_working and not was_working) as file:
+    with replacing(path, "wb", private=is_working and not was_working, is_model=True) as file:
         file.write(content)
+        if when_ready:
+            file.flush()
+            os.fsync(file.fileno())
+            when_ready()
 
 
 def read_state(path: AnyPath) -> tuple[State, int]:

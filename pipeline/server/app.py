@@ -75,7 +75,7 @@ def _routes(live: LiveModel) -> APIRouter:
 
     @router.delete("/annotations/{id:path}")
     def delete(id: str) -> Stored:
-        """Take an annotation out of the store and out of rehearsal."""
+        """Take an annotation out of the store. The model is rebuilt without it just after."""
         if not live.put([Annotation(id)]):
             raise HTTPException(404, "the store has no annotation with that id")
         return Stored(id=id, sentences=0, changed=True)
@@ -88,7 +88,7 @@ def _routes(live: LiveModel) -> APIRouter:
             model_version=version.name,
             learning=bool(live.store and version.can_learn),
             sentences_learnt=tagger.sentences_seen,
-            pending=live.store.count(version.position) if live.store else 0,
+            pending=live.count_pending(version),
             skipped=version.skipped,
         )
 

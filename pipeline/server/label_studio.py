@@ -1,5 +1,7 @@
 """The routes that Label Studio calls on a machine-learning backend, beside /health."""
 
+import re
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -8,18 +10,20 @@ from pydantic import BaseModel, Field
 
 from pipeline.corpus import Sentence
 from pipeline.errors import StreamtagError, require
-from pipeline.labelling.store import Annotation
+from pipeline.labelling.store import Annotation, Store, seconds_of
 from pipeline.server.live import LiveModel, Served
 from pipeline.server.project import Json, Project, read_config
 from pipeline.server.worker import log
 
 SUBMISSIONS = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")
+MOST_DELETED = 10  # an export may always delete so many annotations, or half of them, unasked
 
 
 class Setup(BaseModel):
     """Label Studio also sends its own access token, which is never read."""
 
     config: str | None = Field(None, alias="schema")
+    project: str = ""  # its number, a full stop, and when it was made in seconds
 
 
 class Predict(BaseModel):
@@ -40,13 +44,23 @@ class Submission(Identified):
     was_cancelled: bool = False
 
 
+class ExportedTask(Task):
+    project: int
+    annotations: list[Submission]
+
+
 class Origin(BaseModel):
+    id: int | None = None
     label_config: str | None = None
     created_at: str = ""
 
-    def name(self, item: Identified) -> str:
+    @property
+    def prefix(self) -> str:
         """Numbers start again from 1 in another installation; the time a project was made does not."""
-        return f"label-studio/{self.created_at}/{item.id}"
+        return f"label-studio/{seconds_of(self.created_at)}/"
+
+    def name(self, item: Identified) -> str:
+        return f"{self.prefix}{item.id}"
 
 
 class Event(BaseModel):
@@ -70,6 +84,8 @@ def routes(live: LiveModel) -> APIRouter:
         require(not tagger.columns, "this model uses extra columns, which Label Studio's tasks lack")
         if body.config:
             read_config(body.config)
+            if live.store and (found := re.fullmatch(r"(\d{1,15})\.(\d+)", body.project)):
+                live.store.note_project(int(found[1]), found[2], body.config)
         return {"model_version": version.name}
 
     @router.post("/predict")
@@ -82,6 +98,8 @@ def routes(live: LiveModel) -> APIRouter:
         """Store what was submitted, edited or deleted. Learning follows the answer."""
         if not live.store:
             return {"changed": 0}
+        if event.project.id and event.project.label_config:
+            live.store.note_project(event.project.id, seconds_of(event.project.created_at), event.project.label_config)
         changes, refused = _submissions(live.served, event) if event.action in SUBMISSIONS else ([], [])
         if event.action == "ANNOTATIONS_DELETED":
             changes = [Annotation(event.project.name(item)) for item in event.annotations]
@@ -94,7 +112,40 @@ def routes(live: LiveModel) -> APIRouter:
             raise StreamtagError(problem)
         return {"changed": changed}
 
+    @router.post("/label-studio/export")
+    def export(tasks: list[ExportedTask], force: bool = False) -> Json:
+        """Bring the store into line with a whole project's JSON export: additions, edits and deletions."""
+        store = live.writable_store()
+        origin = _origin_of(tasks, store)
+        pairs = [(submission, task) for task in tasks for submission in task.annotations]
+        changes, refused = _annotations(live.served, origin, pairs)
+        stored = _stored_annotations(origin, tasks, store)
+        gone = sorted(stored - {change.id for change in changes})
+        is_suspect = len(gone) > max(len(stored) / 2, MOST_DELETED)
+        problem = f"the export lacks {len(gone):,} of the project's {len(stored):,} stored annotations"
+        require(force or not is_suspect, f"{problem}: export all its tasks, with no filter, or add ?force=true")
+        changed = live.put([*changes, *map(Annotation, gone)])
+        return {"changed": changed - len(gone), "deleted": len(gone), "refused": refused}
+
     return router
+
+
+def _origin_of(tasks: list[ExportedTask], store: Store) -> Origin:
+    """An export names its project only by number. The rest is known from that project's earlier messages."""
+    ids = {task.project for task in tasks}
+    require(len(ids) == 1, "an export must hold the tasks of one project")
+    [id] = ids
+    known = store.projects().get(id)
+    if known is None:
+        raise StreamtagError(f"project {id} has not been in touch yet: connect the model in its settings first")
+    return Origin(id=id, created_at=known[0], label_config=known[1])
+
+
+def _stored_annotations(origin: Origin, tasks: list[ExportedTask], store: Store) -> set[str]:
+    """If another project was made in the same second, only those of the export's own tasks are surely this one's."""
+    if [created for created, _ in store.projects().values()].count(origin.created_at) > 1:
+        return set(store.annotations_of(map(origin.name, tasks)))
+    return set(store.annotations_starting(origin.prefix))
 
 
 def _predictions(served: Served, project: Project, tasks: list[Json]) -> list[Json]:
@@ -120,14 +171,20 @@ def _text(project: Project, task: Json) -> tuple[str, list[Sentence]]:
 
 
 def _submissions(served: Served, event: Event) -> tuple[list[Annotation], list[int]]:
-    """Return the changes and the ids refused. A skipped or refused edit still withdraws what it replaces."""
     submissions = event.annotation if isinstance(event.annotation, list) else [event.annotation]
     tasks = event.task if isinstance(event.task, list) else [event.task]
     has_payload = submissions and len(tasks) == len(submissions) and event.project.label_config
     require(has_payload, "the webhook must send its payload: the annotations, their tasks and the project")
-    project = read_config(event.project.label_config or "")
+    return _annotations(served, event.project, list(zip(submissions, tasks, strict=True)))
+
+
+def _annotations(
+    served: Served, origin: Origin, pairs: Sequence[tuple[Submission, Task]]
+) -> tuple[list[Annotation], list[int]]:
+    """Return the changes and the ids refused. A skipped or refused edit still withdraws what it replaces."""
+    project = read_config(origin.label_config or "")
     changes, refused = [], []
-    for submission, task in zip(submissions, tasks, strict=True):
+    for submission, task in pairs:
         sentences: list[Sentence] = []
         try:
             if not submission.was_cancelled:
@@ -137,5 +194,5 @@ def _submissions(served: Served, event: Event) -> tuple[list[Annotation], list[i
         except ValueError:
             sentences = []
             refused.append(submission.id)
-        changes.append(Annotation(event.project.name(submission), sentences, event.project.name(task)))
+        changes.append(Annotation(origin.name(submission), sentences, origin.name(task)))
     return changes, refused

@@ -74,6 +74,12 @@ class LiveModel:
             raise ReadOnlyError("this server only tags: it has --read-only, or a model that cannot continue")
         return self.store
 
+    def count_pending(self, version: Version) -> int:
+        """A rebuild that is still to come counts as one sentence."""
+        if not self.store or version.settled_at == self.store.last_position():
+            return 0
+        return max(self.store.count_pending(version.position), 1)
+
     def put(self, annotations: Sequence[Annotation]) -> int:
         with self._writing:
             return self.writable_store().put(annotations)

@@ -14,11 +14,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.corpus import Corpus, Sentence
-from pipeline.corpus.sentence import identity
 from pipeline.errors import StreamtagError
+from pipeline.labelling.changes import Batch
 from pipeline.labelling.history import score_and_learn
-from pipeline.labelling.store import POSITIONS, Entry, Store
+from pipeline.labelling.rebuild import ANNOTATIONS, corpus_of
+from pipeline.labelling.session import NEEDS_REBUILD, SKIPPED, Session
+from pipeline.labelling.store import POSITIONS, Row, Store
 from pipeline.learners import Tagger, load
 from pipeline.learners.storage import locked
 
@@ -26,8 +27,8 @@ POLL_SECONDS = 0.05
 LONGEST_REST = 0.5
 BATCH_SENTENCES = 500
 MAX_CRASHES = 3
-SKIPPED = "skipped_annotations"  # a key in the model's notes
 MAX_SKIPPED = 100
+REBUILD_REST = 2  # after a rebuild, at least so many times as long goes to learning before the next
 
 
 class Version(NamedTuple):
@@ -37,6 +38,7 @@ class Version(NamedTuple):
     position: int
     skipped: list[str]
     can_learn: bool
+    settled_at: int | None  # the store's last position, if this model has nothing left to learn or forget
 
 
 def log(message: str) -> None:
@@ -62,21 +64,26 @@ class Worker:
         self.limit = 1 if crashes else BATCH_SENTENCES  # one at a time finds the sentence to blame
         self.gives_up_first = crashes >= MAX_CRASHES
         self.stamp: tuple[int, ...] | None = None  # of the file, if `tagger` is the same as the file
+        self.settled_at: int | None = None
+        self.next_rebuild = 0.0  # while annotations keep coming, none starts before this time
 
     def step(self) -> bool:
-        """Take up any change to the model file, then learn a batch. Return whether there was one."""
+        """Take up any change to the model file, then learn a batch or rebuild. Return whether there was work."""
         self._follow_file()
-        if not (self.store and self._waiting(self.store, 1)):
+        if not (self.store and self._has_work(self.store)):
             self.limit, self.gives_up_first = BATCH_SENTENCES, False
+            if self.store and self.stamp and self.settled_at != self.store.last_position():
+                self._announce(self.stamp)  # a command has finished since it saved this model
             return False
         with locked(self.model):
             self._follow_file()  # `streamtag learn` may have been holding the lock
-            if entries := self._waiting(self.store, self.limit):
-                self._update(self.store, entries)
+            if self._has_work(self.store):
+                self._update(self.store)
         return True
 
-    def _waiting(self, store: Store, limit: int) -> list[Entry]:
-        return store.entries(position_of(self.tagger, store), limit) if can_learn(self.tagger) else []
+    def _has_work(self, store: Store) -> bool:
+        is_behind = store.count_pending(position_of(self.tagger, store)) or self.tagger.notes.get(NEEDS_REBUILD)
+        return can_learn(self.tagger) and bool(is_behind)
 
     def _follow_file(self) -> None:
         stamp = self._file_stamp()
@@ -84,48 +91,78 @@ class Worker:
             self.tagger = load(self.model)
             self._announce(stamp)
 
-    def _update(self, store: Store, entries: list[Entry]) -> None:
+    def _update(self, store: Store) -> None:
         stamp, self.stamp = self.stamp, None  # until it is saved, the tagger is ahead of the file
-        problem = "it keeps crashing the learner" if self.gives_up_first else self._learn(store, entries)
-        if problem and len(entries) > 1:
-            self.limit = len(entries) // 2
+        was_waiting = self.tagger.notes.get(NEEDS_REBUILD)  # a withdrawal is saved first, so that it is erased at once
+        session = Session(self.model, self.tagger, store.path)
+        rows = store.rows("position > ? AND +annotation NOT NULL", session.position, limit=self.limit)
+        if was_waiting and (not rows or time.monotonic() >= self.next_rebuild):
+            self._rebuild(session)
+        elif rows and not self._learn(session, rows):
             return
-        if problem:
-            log(f"Skipped a sentence of annotation {entries[0].annotation!r}: {problem}.")
-            skipped = dict.fromkeys([*self.tagger.notes.get(SKIPPED, []), str(entries[0].annotation)])
-            self.tagger.notes[SKIPPED] = list(skipped)[-MAX_SKIPPED:]
-            self.limit, self.gives_up_first = BATCH_SENTENCES, False
-        self.tagger.notes.setdefault(POSITIONS, {})[store.id] = entries[-1].position
         if self._file_stamp() == stamp:  # or else a model was moved into place meanwhile, and that one stays
-            self.tagger.save(self.model)
+            session.save()
+            self.tagger = session.tagger
             self._announce(self._file_stamp())
 
-    def _learn(self, store: Store, entries: list[Entry]) -> str | None:
-        """Return what went wrong, if anything did."""
-        scheme = "plain" if self.tagger.labels.scheme == "plain" else "IOB2"
-        batch = Corpus((Sentence(entry.tokens, entry.labels) for entry in entries if entry.labels), scheme)
-        try:
-            if batch and score_and_learn(self.tagger, batch, store.path.name, [])["drift"]:
-                log("Drift: the latest annotations were tagged clearly worse than those before them.")
-            kept = {identity(tokens) for tokens in batch.tokens}
-            self.tagger.forget([entry.tokens for entry in entries if identity(entry.tokens) not in kept])
-        except StreamtagError:
-            return "its labels or columns do not fit the model"
-        except Exception as error:
-            return f"learning it raised {type(error).__name__}"
-        return None
+    def _learn(self, session: Session, rows: list[Row]) -> bool:
+        """Return whether the rows are dealt with. If not, the next step tries half of them."""
+        tagger = session.tagger
+        problem = "it keeps crashing the learner" if self.gives_up_first else _problem_learning(tagger, rows)
+        if problem and len(rows) > 1:
+            self.limit = len(rows) // 2
+            return False
+        if problem:
+            log(f"Skipped a sentence of annotation {rows[0].annotation!r}: {problem}.")
+            skipped = dict.fromkeys([*tagger.notes.get(SKIPPED, []), rows[0].annotation])
+            tagger.notes[SKIPPED] = list(skipped)[-MAX_SKIPPED:]
+        self.limit = BATCH_SENTENCES if problem else min(4 * self.limit, BATCH_SENTENCES)
+        self.gives_up_first = False
+        session.position = rows[-1].position or 0
+        return True
+
+    def _rebuild(self, session: Session) -> None:
+        start = time.monotonic()
+        problem = "it keeps crashing the learner" if self.gives_up_first else _problem_rebuilding(session)
+        if problem:
+            log(f"Cannot rebuild: {problem}. What was withdrawn stays in the weights until it is outweighed.")
+        session.tagger.notes.pop(NEEDS_REBUILD, None)
+        self.gives_up_first = False
+        self.next_rebuild = time.monotonic() + REBUILD_REST * (time.monotonic() - start)
 
     def _announce(self, stamp: tuple[int, ...]) -> None:
-        tagger, position = self.tagger, position_of(self.tagger, self.store)
-        if self.store:
-            self.store.purge(position)
+        tagger = self.tagger
         name = f"{tagger.name}-{tagger.n_updates}-{zlib.crc32(repr(stamp).encode()):08x}"
-        self.publish(Version(name, position, tagger.notes.get(SKIPPED, []), can_learn(tagger)), tagger)
+        last_position = self.store.last_position() if self.store else None
+        self.settled_at = None if self.store and self._has_work(self.store) else last_position
+        skipped = tagger.notes.get(SKIPPED, [])
+        self.publish(
+            Version(name, position_of(tagger, self.store), skipped, can_learn(tagger), self.settled_at), tagger
+        )
         self.stamp = stamp
 
     def _file_stamp(self) -> tuple[int, ...]:
         status = self.model.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _problem_learning(tagger: Tagger, rows: list[Row]) -> str | None:
+    """Learn the rows, and return what went wrong, if anything did."""
+    try:
+        if score_and_learn(tagger, corpus_of(rows, tagger), Batch(name=ANNOTATIONS))["drift"]:
+            log("Drift: the latest annotations were tagged clearly worse than those before them.")
+    except StreamtagError:
+        return "its labels or columns do not fit the model"
+    except Exception as error:
+        return f"learning it raised {type(error).__name__}"
+    return None
+
+
+def _problem_rebuilding(session: Session) -> str | None:
+    try:
+        return None if session.rebuild() else "the model has learnt sentences that its store lacks"
+    except Exception as error:
+        return f"it raised {type(error).__name__}"
 
 
 def main(model: str, store: str, crashes: str) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.corpus.schemes import spans_of
 from pipeline.corpus.sentence import Tokens, columns_of
 from pipeline.training.batch import Labeller, TrainingBatch
 from pipeline.transaction import Write, assign
@@ -22,24 +23,46 @@ class Example(NamedTuple):
     columns: tuple[tuple[str, ...], ...]
     priority: float  # random; the lowest stay longest
     document: str | None = None
-    marks: tuple[str, ...] | None = None
+    marks: tuple[str, ...] | None = None  # a label of any other type is a guess: see `late_types`
     labelled_by: Labeller = "person"
+
+    def marks_type(self, type: str) -> bool:
+        return self.marks is None or type in self.marks
 
     @property
     def sentence(self) -> Sequence[str]:
         return Tokens(self.tokens, self.columns) if self.columns else self.tokens
 
 
-def examples_of(batch: TrainingBatch, keys: list[int], n_columns: int, rng: np.random.Generator) -> list[Example]:
-    priorities = rng.random(len(keys)).tolist()
+def examples_of(batch: TrainingBatch, keys: list[int], n_columns: int) -> list[Example]:
+    """Return a batch's sentences, as yet with no priority."""
     documents = batch.documents or [None] * len(keys)
     marks = None if batch.marks is None else tuple(batch.marks)
     examples = []
-    for i, (key, tokens, labels) in enumerate(zip(keys, batch.sentences, batch.labels, strict=True)):
+    for key, tokens, labels, document in zip(keys, batch.sentences, batch.labels, documents, strict=True):
         columns = tuple(map(tuple, columns_of(tokens)[:n_columns])) if n_columns else ()
-        origin = documents[i], marks, batch.labelled_by
-        examples.append(Example(key, tuple(tokens), tuple(labels), columns, priorities[i], *origin))
+        examples.append(Example(key, tuple(tokens), tuple(labels), columns, 0.0, document, marks, batch.labelled_by))
     return examples
+
+
+def with_priorities(examples: Sequence[Example], rng: np.random.Generator) -> list[Example]:
+    priorities = rng.random(len(examples)).tolist()
+    return [
+        Example(*example[:4], priority, *example[5:]) for example, priority in zip(examples, priorities, strict=True)
+    ]
+
+
+def merged(old: Example, new: Example) -> Example:
+    """Return a sentence's new labels, with the old spans of any types that those do not mark."""
+    if old.marks is None or new.marks is None or set(old.marks) <= set(new.marks):
+        return new
+    labels = [
+        None if was is None and label == "O" else label for was, label in zip(old.labels, new.labels, strict=True)
+    ]
+    for start, end, type in spans_of(old.labels):
+        if type in old.marks and type not in new.marks and set(new.labels[start:end]) <= {"O", None}:
+            labels[start:end] = old.labels[start:end]
+    return new._replace(labels=tuple(labels), marks=tuple(sorted({*old.marks, *new.marks})))
 
 
 class Rehearsal:
@@ -62,6 +85,11 @@ class Rehearsal:
 
     def without(self, keys: Collection[int]) -> "Rehearsal":
         return Rehearsal(self.capacity, (example for example in self.examples if example.key not in keys))
+
+    def completed(self, examples: Sequence[Example]) -> list[Example]:
+        """Return new examples, each merged with what is remembered of its sentence."""
+        old = {example.key: example for example in self._find([example.key for example in examples])}
+        return [merged(old[example.key], example) if example.key in old else example for example in examples]
 
     def sentences_for(self, n_tokens: float, apart_from: Collection[int]) -> int:
         """Return how many sentences it takes, on average, to have that many tokens; at most all of them."""

@@ -13,7 +13,7 @@ from pipeline.corpus.sentence import Sentences
 from pipeline.features import Words
 from pipeline.model import Model, State, Tagset
 from pipeline.training.batch import EncodedBatch, TrainingBatch
-from pipeline.training.rehearsal import Rehearsal, examples_of
+from pipeline.training.rehearsal import Rehearsal, examples_of, with_priorities
 from pipeline.transaction import Write, assign, commit
 
 MAX_PART_TOKENS = 500_000
@@ -97,9 +97,9 @@ class Trainer:
         old = self.rehearsal.draw(self.learner.rehearsal_pool * n_rehearsed, relabelled, rng)
         if old:
             words = self.read([*batch.sentences, *(example.sentence for example in old)])
-        labels = [*batch.labels, *(example.labels for example in old)]
-        marks = [batch.marks] * len(keys) + [example.marks for example in old]
-        gold = tagset.encode(labels, words.starts, marks)
-        trained = self.learner.train(model, EncodedBatch(tagset, words, gold, len(keys), n_rehearsed, rng, dev))
-        remembering = self.rehearsal.stage(examples_of(batch, keys, self.n_columns, rng)) if self.replay else []
+        new = self.rehearsal.completed(examples_of(batch, keys, self.n_columns))
+        examples = [*new, *old]
+        gold = tagset.encode([each.labels for each in examples], words.starts, [each.marks for each in examples])
+        trained = self.learner.train(model, EncodedBatch(tagset, words, gold, len(new), n_rehearsed, rng, dev))
+        remembering = self.rehearsal.stage(with_priorities(new, rng)) if self.replay else []
         return trained._replace(writes=[*trained.writes, *remembering], n_rehearsed=n_rehearsed)

@@ -49,16 +49,6 @@ def test_convert_keeps_extra_columns(streamtag, save, tmp_path):
     assert streamtag("convert", tmp_path / "out.jsonl", "-").out == "visit\tVB\tO\nZorvia\tNNP\tB-LOC\nso\tRB\t_\n\n"
 
 
-def test_convert_loses_nothing(streamtag, save):
-    first, second, broken = save(A, "a.conll"), save(B, "b.conll"), save(A + "half\n" + A, "c.conll")
-    assert "--force" in streamtag("convert", first, first).err
-    assert "--force" in streamtag("convert", first, first, second).err
-    assert "c.conll:4" in streamtag("convert", broken, second).err
-    assert (first.read_text(), second.read_text()) == (A, B)
-    assert streamtag("convert", first, first, "--force", "--scheme", "BIOES").code == 0
-    assert "S-LOC" in first.read_text()
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

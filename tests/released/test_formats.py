@@ -46,7 +46,7 @@ def test_a_store_is_read_as_it_is_and_brought_up_to_date_for_writing(tmp_path):
     store = Store(path, create=True)
     assert (read_corpus(path).labels, store.annotations_of(["7"])) == (labels, ["a"])
     store.put([Annotation("b")])  # the same sentence as a, but decomposed, so a takes its place
-    [entry] = store.entries(after=3, limit=9)
+    [entry] = store.rows("position > 3 AND labels NOT NULL")
     assert (entry.tokens[0], entry.labels) == (unicodedata.normalize("NFC", "කොළඹ"), labels[0])
 
 

@@ -130,3 +130,39 @@ def test_a_type_that_the_project_lacks_is_not_unlearnt(rig):
     task = {"id": 1, "data": {"body": "Quibco hired"}}
     send(rig, "ANNOTATION_CREATED", annotation={"id": 1, "result": []}, task=task)
     assert read_corpus(rig.store, label_kind="spans").labels == [[None, "O"]]
+
+
+def exported(*ids, project=1):
+    """Tasks as Label Studio's JSON export has them. An id stands for a word, or comes with a word and a label."""
+    made = [drug(*id) if isinstance(id, tuple) else drug(id, f"drug{id}") for id in ids]
+    return [each["task"] | {"project": project, "annotations": [each["annotation"]]} for each in made]
+
+
+def test_an_export_recovers_missed_submissions_edits_and_deletions(rig):
+    other = PROJECT | {"id": 2, "created_at": "2026-02-02T00:00:00.5Z"}
+    for id in 1, 2, 3:
+        send(rig, "ANNOTATION_CREATED", **drug(id, f"drug{id}"))
+    send(rig, "ANNOTATION_CREATED", other, **drug(7, "theirs"))
+    rig.learn("by hand", "take mine", "O B-DRUG")
+    export = exported(1, (2, "drug2", "LOC"), 4)
+    assert rig.post("/label-studio/export", json=export).json() == {"changed": 2, "deleted": 1, "refused": []}
+    rig.settle()
+    kept = {f"take {word}": "B-DRUG" for word in ("drug1", "drug4", "theirs", "mine")}
+    assert drugs(rig) == kept | {"take drug2": "B-LOC"}
+    assert b"drug3" not in rig.store.read_bytes() + rig.model.read_bytes()
+    assert rig.post("/label-studio/export", json=export).json() == {"changed": 0, "deleted": 0, "refused": []}
+
+
+def test_an_export_can_come_before_any_webhook_but_not_before_the_project_connects(rig):
+    assert "connect the model" in rig.post("/label-studio/export", json=exported(1)).json()["detail"]
+    rig.post("/setup", json={"schema": CONFIG, "project": "1.1767225600"})
+    assert rig.post("/label-studio/export", json=exported(1)).json()["changed"] == 1
+    send(rig, "ANNOTATION_UPDATED", PROJECT | {"created_at": "2026-01-01T00:00:00.731Z"}, **drug(1, "drug1", "LOC"))
+    assert drugs(rig) == {"take drug1": "B-LOC"}
+
+
+def test_an_export_that_lacks_most_annotations_needs_force(rig):
+    rig.post("/setup", json={"schema": CONFIG, "project": "1.1767225600"})
+    rig.post("/label-studio/export", json=exported(*range(30)))
+    assert "?force=true" in rig.post("/label-studio/export", json=exported(1)).json()["detail"]
+    assert rig.post("/label-studio/export?force=true", json=exported(1)).json()["deleted"] == 29

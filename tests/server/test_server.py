@@ -5,7 +5,9 @@ import stat
 
 import pytest
 
-from pipeline.corpus import read_corpus
+from pipeline.corpus import Sentence, read_corpus
+from pipeline.labelling.session import Session
+from pipeline.labelling.store import Annotation
 from pipeline.learners import load, make_tagger, tagger_class
 
 
@@ -113,7 +115,7 @@ def test_retries_restarts_and_failed_saves_learn_once(rig, serving, monkeypatch)
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(tagger_class("crf"), "save", full_disk)
+        patch.setattr("os.fsync", full_disk)
         with pytest.raises(OSError, match="No space"):
             rig.settle()
     rig.settle()
@@ -163,28 +165,28 @@ def test_a_learn_command_on_a_served_model_loses_nothing(rig, streamtag, tmp_pat
 
 
 def test_a_model_moved_into_place_during_an_update_is_kept(rig, monkeypatch):
-    learn_many = tagger_class("crf").learn_many
+    update = tagger_class("crf").update
 
     def interrupted(*given, **options):
-        learn_many(*given, **options)
         monkeypatch.undo()
         make_tagger("crf", seed=7).save(rig.model)
+        return update(*given, **options)
 
-    monkeypatch.setattr(tagger_class("crf"), "learn_many", interrupted)
+    monkeypatch.setattr(tagger_class("crf"), "update", interrupted)
     rig.learn("a", "take flurbex", "O B-DRUG")
     rig.settle()
     assert (load(rig.model).seed, list(rig.rehearsed())) == (7, ["take flurbex"])
 
 
 def test_one_bad_annotation_blocks_no_other(rig, monkeypatch, capsys):
-    learn_many = tagger_class("crf").learn_many
+    update = tagger_class("crf").update
 
-    def choking(tagger, sentences, labels, dev):
-        if ["poison"] in sentences:
+    def choking(tagger, batch, dev):
+        if ["poison"] in batch.sentences:
             raise RuntimeError("poison")
-        learn_many(tagger, sentences, labels)
+        return update(tagger, batch)
 
-    monkeypatch.setattr(tagger_class("crf"), "learn_many", choking)
+    monkeypatch.setattr(tagger_class("crf"), "update", choking)
     for i, word in enumerate(["one", "two", "poison", "four", "five"]):
         rig.learn(f"a{i}", word, "O")
     rig.settle()
@@ -225,3 +227,53 @@ def test_openapi_describes_the_routes(rig):
         "paths"
     ].keys()
     assert rig.get("/docs").status_code == 200
+
+
+def test_deleting_annotations_undoes_them_in_one_rebuild(rig, monkeypatch):
+    rebuilds, rebuild = [], Session.rebuild
+    monkeypatch.setattr(Session, "rebuild", lambda session: rebuilds.append(1) or rebuild(session))
+    for i in range(8):
+        rig.learn(f"bad{i}", f"visit Zorvia {i}", "O O O")
+    rig.learn("typo", "see Quib", "O B-LCO")
+    rig.settle()
+    assert rig.post("/tag", json={"text": "visit Zorvia 3"}).json()["tags"][0][1] == "O"
+    for id in [*(f"bad{i}" for i in range(8)), "typo"]:
+        rig.delete(f"/annotations/{id}")
+    rig.worker.step()  # which erases them, but has yet to rebuild
+    assert b'Quib"' not in rig.store.read_bytes() + rig.model.read_bytes()
+    assert rig.get("/health").json()["pending"] == 1
+    rig.settle()
+    assert rig.post("/tag", json={"text": "visit Zorvia 3"}).json()["tags"][0][1] == "B-LOC"
+    assert (rig.get("/health").json()["pending"], len(rebuilds), "B-LCO" in load(rig.model).labels) == (0, 1, False)
+
+
+def test_a_model_that_has_learnt_more_than_its_store_holds_is_not_rebuilt(serving, tmp_path, capsys):
+    tagger = make_tagger("hmm")
+    tagger.learn_one(["visit", "Zorvia"], ["O", "B-LOC"])
+    tagger.save(tmp_path / "hmm.model")
+    rig = serving(tmp_path / "hmm.model")
+    rig.learn("a", "take flurbex", "O B-DRUG")
+    rig.settle()
+    rig.delete("/annotations/a")
+    rig.settle()
+    assert rig.post("/tag", json={"text": "visit Zorvia"}).json()["tags"] == [["O", "B-LOC"]]
+    assert rig.get("/health").json()["pending"] == 0
+    assert "Cannot rebuild" in capsys.readouterr().err
+
+
+def test_after_one_crash_it_soon_learns_whole_batches_again(rig, serving):
+    rig.live.store.put([Annotation(str(i), [Sentence([f"w{i}"], ["O"])]) for i in range(600)])
+    serving(rig.model, crashes=1)
+    assert [update["sentences"] for update in load(rig.model).history[1:]] == [1, 4, 16, 64, 256, 259]
+
+
+def test_commands_and_the_server_share_one_store(rig, streamtag, save):
+    rig.learn("a", "take flurbex", "O B-DRUG")  # still to be learnt while the commands run
+    assert streamtag("learn", rig.model, save("Oolu\tB-PER\nleft\tO\n"), "--store", rig.store).code == 0
+    rig.settle()
+    assert {"take flurbex", "Oolu left"} <= rig.rehearsed().keys()
+    assert load(rig.model).sentences_seen == 9 + 2
+    assert streamtag("unlearn", rig.model, "--containing", "flurbex", "--store", rig.store).code == 0
+    rig.settle()
+    assert (rig.get("/health").json()["pending"], "Oolu left" in rig.rehearsed()) == (0, True)
+    assert b"flurbex" not in rig.store.read_bytes() + rig.model.read_bytes()

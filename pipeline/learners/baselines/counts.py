@@ -8,9 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from pipeline.features import KeyIndex
+from pipeline.features import KeyIndex, Words
+from pipeline.lattice import UNKNOWN
 from pipeline.learners.options import Options
-from pipeline.model import State, Table
+from pipeline.model import Model, State, Table
 from pipeline.model.state import array_in
 from pipeline.training import EncodedBatch
 from pipeline.transaction import Write
@@ -62,9 +63,20 @@ def counts_in(state: State, name: str, *shape: int) -> np.ndarray:
     return counts
 
 
-def tally(batch: EncodedBatch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each pair of a word type and a known label in the batch, and how often it occurs."""
-    gold, n_labels = batch.gold.values, len(batch.tagset.labels)
+def settled_labels(model: Model | None, batch: EncodedBatch) -> np.ndarray:
+    """Return each token's label, or UNKNOWN. An O that may hide a type which is not marked takes the model's guess."""
+    gold = batch.gold
+    is_partial = (gold.values < 0) & (gold.values != UNKNOWN)
+    if not is_partial.any():
+        return gold.values
+    outside = gold.states.ids["O"]
+    guesses = model.best_paths(batch.words) if model else np.full(len(batch.words), outside)
+    guesses[gold.agrees[gold.values, guesses] < 0] = outside
+    return np.where(is_partial, guesses, gold.values)
+
+
+def tally(words: Words, gold: np.ndarray, n_labels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each pair of a word type and a known label, and how often it occurs."""
     known = gold >= 0
-    pairs, amounts = np.unique(batch.words.types[known] * np.int64(n_labels) + gold[known], return_counts=True)
+    pairs, amounts = np.unique(words.types[known] * np.int64(n_labels) + gold[known], return_counts=True)
     return pairs // n_labels, pairs % n_labels, amounts

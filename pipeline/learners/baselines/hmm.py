@@ -13,7 +13,7 @@ from pipeline.errors import require
 from pipeline.features import ATTRIBUTES, KeyIndex, Words, join_keys, key_of
 from pipeline.features.words import MAX_AFFIX
 from pipeline.lattice import Lattice, pad
-from pipeline.learners.baselines.counts import CountOptions, Counts, counts_in, tally
+from pipeline.learners.baselines.counts import CountOptions, Counts, counts_in, settled_labels, tally
 from pipeline.learners.predicting import Given
 from pipeline.learners.tagger import Tagger
 from pipeline.model import Model, State, Tagset
@@ -100,12 +100,12 @@ class HMMLearner(Learner):
         n = len(batch.tagset.labels) + 1
         counts = model.counts if model else Counts.empty(self.options.max_megabytes)
         pairs = np.pad(model.pairs, (0, n - len(model.pairs))) if model else np.zeros((n, n))
-        gold = batch.gold.values
+        gold = settled_labels(model, batch)
         states = np.insert(np.where(gold >= 0, gold + 1, -1), batch.words.starts, 0)
         is_known = (states[:-1] >= 0) & (states[1:] >= 0)
         pairs += np.bincount((states[:-1] * n + states[1:])[is_known], minlength=n * n).reshape(n, n)
         model = HMM(batch.tagset, 1.0, self.options, counts.widened(n - 1), pairs)
-        return _count_words(model, batch.words, *tally(batch))
+        return _count_words(model, batch.words, *tally(batch.words, gold, n - 1))
 
     def restore(self, tagset: Tagset, state: State) -> HMM:
         n = len(tagset.labels)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.features import Words
 from pipeline.lattice import Lattice
-from pipeline.learners.baselines.counts import CountOptions, Counts, tally
+from pipeline.learners.baselines.counts import CountOptions, Counts, settled_labels, tally
 from pipeline.learners.tagger import Tagger
 from pipeline.model import Model, State, Tagset
 from pipeline.training import EncodedBatch, Learner, Trained
@@ -38,7 +38,7 @@ class UnigramLearner(Learner):
 
     def train(self, model: UnigramModel | None, batch: EncodedBatch) -> Trained:
         counts = (model.counts if model else Counts.empty(self.max_megabytes)).widened(len(batch.tagset.labels))
-        types, labels, amounts = tally(batch)
+        types, labels, amounts = tally(batch.words, settled_labels(model, batch), len(batch.tagset.labels))
         writes = counts.stage(batch.words.type_attribute("spelling")[types], labels, amounts)
         return Trained(UnigramModel(batch.tagset, 1.0, counts.with_tokens(labels, amounts)), writes)
 

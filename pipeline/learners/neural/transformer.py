@@ -1,8 +1,5 @@
 """The outputs of a pretrained encoder as an embedding: frozen and cached, or fine-tuned."""
 
-import hashlib
-import json
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,7 +7,7 @@ from torch import Tensor, nn
 from pipeline.corpus.sentence import Sentences
 from pipeline.errors import require
 from pipeline.features import Words
-from pipeline.learners.neural.cache import OutputCache
+from pipeline.learners.neural.cache import OutputCache, cache_key
 from pipeline.learners.neural.encoder import Encoder, latest_revision, open_encoder
 from pipeline.learners.neural.minibatch import Minibatch, as_array, by_length
 from pipeline.learners.neural.network import Embedding
@@ -72,8 +69,7 @@ class FrozenTransformer(Transformer):
         return self.cache.capacity > 0
 
     def _outputs(self, sentences: Sentences) -> bytes:
-        identities = [json.dumps([self.fingerprint, self.tokeniser_digest, *tokens]) for tokens in sentences]
-        keys = [hashlib.sha256(identity.encode()).digest() for identity in identities]
+        keys = [cache_key(self.fingerprint + self.tokeniser_digest, tokens) for tokens in sentences]
         known = self.cache.get(keys)
         missing = {key: tokens for key, tokens in zip(keys, sentences, strict=True) if key not in known}
         if missing:

@@ -15,8 +15,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from pipeline import StreamtagError, load, make_tagger
-from pipeline.learners.neural.cache import OutputCache
+from pipeline import StreamtagError, WorkingModel, load, make_tagger
+from pipeline.learners.neural.cache import OutputCache, cache_folder
 from pipeline.learners.neural.encoder import Encoder, latest_revision, open_encoder
 from pipeline.model.file import read_state, write_state
 
@@ -370,3 +370,18 @@ def test_pickled_weights_on_the_hub_are_refused_with_no_request_to_convert_them(
     assert not hub.escapes
     assert "POST" not in hub.methods
     assert dict(os.environ) == environment
+
+
+def test_unlearning_erases_a_sentences_outputs_from_the_cache(folder, tmp_path, save):
+    def entries():
+        with closing(sqlite3.connect(cache_folder() / "encoder-outputs.sqlite")) as database:
+            return {value for (value,) in database.execute("SELECT value FROM entries")}
+
+    model = WorkingModel(tmp_path / "model", "transformer-crf", encoder=str(folder))
+    model.learn(save("visit\tO\nZorvia\tB-LOC\n", "first.conll"))
+    kept = entries()
+    model.learn(save("met\tO\nXanthippe\tB-PER\n", "second.conll"))
+    [secret] = entries() - kept
+    model.unlearn(containing="Xanthippe")
+    assert entries() == kept
+    assert secret not in (cache_folder() / "encoder-outputs.sqlite").read_bytes()

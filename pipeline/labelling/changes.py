@@ -1,0 +1,136 @@
+"""Changes to a store, gathered in memory and written in one transaction.
+
+Training can take minutes, and all that time a server must be able to go on adding to the store.
+"""
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+
+from pipeline.labelling import store
+from pipeline.labelling.store import Row, Store, key_of
+from pipeline.training.batch import Labeller
+
+
+class Batch(BaseModel):
+    """Where some rows came from."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    name: str  # the file, as the user named it
+    path: str | None = None  # from the model's folder
+    fingerprint: str | None = None
+    marks: list[str] | None = None
+    labelled_by: Labeller = "person"
+    is_scored: bool = True  # whether it counts in the running score
+    next_version: str | None = None  # the batch of the same file, corrected
+    time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    position: int | None = Field(default=None, exclude=True)  # a model at this position has it; None until it is stored
+
+
+class Changes:
+    """A store as it will be. Rows are read when they are first asked for, and each only once."""
+
+    def __init__(self, source: Store | None) -> None:
+        self.store = source
+        self.batches: dict[str, Batch] = {}
+        self._stored: dict[int | None, Row] = {}  # by position
+        self._added: dict[Row, None] = {}
+        self._edited: set[Row] = set()
+        self._deleted: set[Row] = set()
+        self._withdrawals: list[Row] = []
+        if source:
+            with source.transaction() as db:
+                for id, position, about in db.execute("SELECT * FROM batches ORDER BY position, rowid"):
+                    self.batches[id] = Batch(**json.loads(about), position=position)
+        self._stored_batches = self._batch_records()
+
+    def __bool__(self) -> bool:
+        has_rows = self._added or self._edited or self._deleted or self._withdrawals
+        return bool(has_rows) or self._batch_records() != self._stored_batches
+
+    def rows(self) -> list[Row]:
+        """Return every row that has labels, in order."""
+        return self._find("1", [], lambda row: True)
+
+    def rows_of(self, batch: Batch) -> list[Row]:
+        return self._find("batch = ?", [batch.id], lambda row: row.batch == batch.id)
+
+    def count_sentences(self, batch: Batch) -> int:
+        """Return how many distinct sentences a batch has, without reading them."""
+        if not (self.store and batch.position):
+            return len({key_of(row.tokens) for row in self.rows_of(batch)})
+        with self.store.transaction() as db:
+            return db.execute("SELECT count(DISTINCT key) FROM sentences WHERE batch = ?", [batch.id]).fetchone()[0]
+
+    def rows_with(self, sentences: Iterable[Sequence[str]]) -> list[Row]:
+        keys = set(map(key_of, sentences))
+        condition = "key IN (SELECT value FROM json_each(?))"
+        return self._find(condition, [json.dumps(list(keys))], lambda row: key_of(row.tokens) in keys)
+
+    def add(self, batch: Batch, rows: Iterable[Row]) -> None:
+        self.batches[batch.id] = batch
+        for row in rows:
+            row.batch = batch.id
+            self._added[row] = None
+
+    def edit(self, row: Row, **values: object) -> None:
+        for name, value in values.items():
+            setattr(row, name, value)
+        self._edited.add(row)
+
+    def delete(self, rows: Iterable[Row]) -> None:
+        self._deleted.update(rows)
+
+    def withdraw(self, sentences: Iterable[list[str]]) -> None:
+        """Note that the saved model knows better than it should. With no sentences, it is out of date all the same."""
+        self._withdrawals += [Row(tokens, None) for tokens in sentences] or [Row([], None)]
+
+    def remove_batch(self, batch: Batch) -> list[Row]:
+        """Delete a batch, and restore whatever it replaced. Return its rows."""
+        rows = self.rows_of(batch)
+        successors = {key_of(row.tokens): row.replaced_by for row in rows}
+        self.delete(rows)
+        for row in self._find("replaced_by = ?", [batch.id], lambda row: row.replaced_by == batch.id):
+            self.edit(row, replaced_by=successors.get(key_of(row.tokens)))
+        del self.batches[batch.id]
+        for earlier in self.batches.values():
+            if earlier.next_version == batch.id:
+                earlier.next_version = batch.next_version
+        return rows
+
+    def write(self, db: sqlite3.Connection, position: int) -> tuple[int, list[Row]]:
+        """Make the changes, for a model that has learnt them and the annotations up to `position`.
+
+        Return that model's new position, and the withdrawals to erase once it is saved.
+        """
+        before = store.reserve(db, position)
+        store.delete(db, self._deleted)
+        store.update(db, self._edited - self._deleted)
+        store.insert(db, [*(row for row in self._added if row not in self._deleted), *self._withdrawals])
+        withdrawals = store.select(db, "labels IS NULL AND position > ?", before)
+        last = store.reserve(db, store.reserve(db, 0) + 1)
+        # Annotations that the model has not had yet move beyond its new position.
+        query = "UPDATE sentences SET position = position + ? WHERE position > ? AND +annotation NOT NULL"
+        db.execute(query, [last - position, position])
+        store.reserve(db, 2 * last - position)
+        records = self._batch_records()
+        db.executemany("DELETE FROM batches WHERE id = ?", ([id] for id in self._stored_batches.keys() - records))
+        for id, about in records.items():
+            if about != self._stored_batches.get(id):
+                query = "INSERT INTO batches VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET about = excluded.about"
+                db.execute(query, [id, last, about])
+        return last, withdrawals
+
+    def _batch_records(self) -> dict[str, str]:
+        return {id: batch.model_dump_json() for id, batch in self.batches.items()}
+
+    def _find(self, condition: str, values: list[object], holds: Callable[[Row], bool]) -> list[Row]:
+        """`holds` is the SQL `condition` again, for rows that have been added or edited."""
+        fresh = self.store.rows(f"labels NOT NULL AND {condition}", *values) if self.store else []
+        found = {self._stored.setdefault(row.position, row) for row in fresh}
+        stored = sorted(found | (self._edited - self._added.keys()), key=lambda row: row.position or 0)
+        return [row for row in [*stored, *self._added] if row not in self._deleted and holds(row)]

@@ -1,0 +1,172 @@
+"""Learning files in a session: skipping those learnt before, taking in corrections, and stopping harm."""
+
+import os
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from pipeline.corpus import Corpus
+from pipeline.corpus.database import RECOVERED
+from pipeline.corpus.schemes import types_of
+from pipeline.errors import StreamtagError, error_at, notify
+from pipeline.files import resolved
+from pipeline.labelling import gate
+from pipeline.labelling.changes import Batch
+from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
+from pipeline.labelling.history import Entry, History, fingerprint, score_and_learn
+from pipeline.labelling.session import Session
+from pipeline.labelling.store import Row, key_of
+from pipeline.labelling.versions import apply_correction, find_correction
+from pipeline.scoring import Scores
+
+
+@dataclass
+class Learning:
+    """One run of `learn`, with its options."""
+
+    session: Session
+    dev: Corpus | None
+    marks: list[str] | None
+    again: bool
+    merge_tags: bool
+    force: bool
+
+    def wants(self, corpus: Corpus) -> bool:
+        """Say why if a file is to be skipped."""
+        batch, known = batch_of(corpus, self.session.path), self.session.changes.batches.values()
+        same = [other for other in known if other.fingerprint == batch.fingerprint]
+        is_changed_back = same and all(other.next_version and other.path == batch.path for other in same)
+        if not any(map(any, corpus.labels)):
+            notify(f"Skipped {batch.name}: every label is unknown.")
+            return False
+        if self.again or is_changed_back or batch.fingerprint not in History.of(self.session.tagger).learnt:
+            return True
+        notify(f"Skipped {batch.name}: its content was already learnt. --again learns it once more.")
+        if self.session.store_path and not same:
+            self._record_learnt(corpus, batch)
+        return False
+
+    def learn(self, corpus: Corpus) -> Entry:
+        """Return the update's entry in the history, which is empty if the file held nothing new."""
+        batch = batch_of(corpus, self.session.path, self.marks)
+        check_fit(self.session.tagger, corpus)
+        if not self.merge_tags:
+            check_tag_set(self.session.tagger, corpus)
+        dev_types = self._dev_types()
+        dev_before = self._dev_scores(dev_types)
+        new, n_withdrawn = self._take_in_correction(corpus, batch)
+        if not new:
+            notify(f"Skipped {batch.name}: all its sentences were already learnt, with these labels.")
+            return {}
+        tagger = self.session.tagger
+        sample = gate.unlearnt_sample(tagger, corpus)
+        uncorrected = gate.lack_of_corrections(tagger, corpus, sample, self.session.changes.store)
+        self._stop_for(uncorrected, batch)
+        batch.is_scored = uncorrected is None
+        contradiction = None if self.force else gate.contradiction(tagger, sample, self.marks)
+        examples = gate.disagreements(tagger, sample) if dev_before and not self.force else []
+        if dev_before is None:
+            self._stop_for(contradiction, batch)
+
+        notify(f"Learning {batch.name} ({len(new):,} sentences)")
+        if batch.marks is None and corpus.scheme != "plain":
+            batch.marks = sorted({*tagger.labels.types, *types_of(chain.from_iterable(corpus.labels))})
+        entry = self._update(new, batch)
+        if dev_before and (dev_after := self._dev_scores(dev_types)):
+            if dev_after.headline <= dev_before.headline:  # or else dev follows the same new guidelines
+                self._stop_for(contradiction, batch)
+            if fall := gate.fall_on_dev(dev_before, dev_after):
+                self._stop_for(fall._replace(examples=examples), batch)
+        self._record(corpus, batch)
+        return entry | {"withdrawn": n_withdrawn}
+
+    def learn_together(self, corpora: list[Corpus]) -> Entry:
+        """A learner that cannot continue takes all its files as one update. The store still tells them apart."""
+        tagger = self.session.tagger
+        batches = [batch_of(corpus, self.session.path, self.marks) for corpus in corpora]
+        together = Batch(name=", ".join(batch.name for batch in batches), marks=self.marks)
+        whole = Corpus(chain.from_iterable(corpora), corpora[0].scheme)
+        check_fit(tagger, whole)
+        notify(f"Learning {together.name} ({len(whole):,} sentences)")
+        entry = self._update(whole, together)
+        history = History.of(tagger)
+        for corpus, batch in zip(corpora, batches, strict=True):
+            history.learnt[str(batch.fingerprint)] = tagger.n_updates
+            self._record(corpus, batch)
+        history.keep_in(tagger)
+        return entry | {"withdrawn": 0}
+
+    def _update(self, corpus: Corpus, batch: Batch) -> Entry:
+        try:
+            return score_and_learn(self.session.tagger, corpus, batch, self.dev)
+        except StreamtagError as error:
+            raise error_at(batch.name, None, str(error)) from None
+
+    def _record(self, corpus: Corpus, batch: Batch) -> None:
+        if self.session.store_path:
+            self.session.changes.add(batch, _rows_of(corpus))
+
+    def _take_in_correction(self, corpus: Corpus, batch: Batch) -> tuple[Corpus, int]:
+        """Withdraw what a file corrects. Return its sentences that are to be learnt, and how many it took out."""
+        session = self.session
+        correction = find_correction(session.changes, corpus, batch)
+        if correction.relabelled or correction.removed:
+            self._stop_for(gate.loss_of_type(correction.relabelled, corpus), batch)
+            apply_correction(session.changes, correction, batch)
+            counts = f"{len(correction.relabelled):,} sentence(s) relabelled, {len(correction.removed):,} taken out"
+            notify(f"{batch.name} corrects what was learnt: {counts}.")
+            session.withdraw(row.tokens for row in correction.removed)
+            if not session.rebuild():
+                notify(cannot_rebuild(session, "the old labels stay in its weights until others outweigh them"))
+            return corpus, len(correction.removed)
+        known = set() if self.again else {key_of(row.tokens) for row in correction.replaced}
+        new = Corpus((sentence for sentence in corpus if key_of(sentence.tokens) not in known), corpus.scheme)
+        if not any(map(any, new.labels)):
+            return Corpus(), 0
+        apply_correction(session.changes, correction, batch)
+        return new, 0
+
+    def _record_learnt(self, corpus: Corpus, batch: Batch) -> None:
+        """Put on record a file that the model learnt before it had this store."""
+        changes = self.session.changes
+        stored = changes.rows_with(corpus.tokens)
+        known = {key_of(row.tokens) for row in stored}
+        learnt = zip(corpus, self.session.tagger.has_learnt(corpus.tokens), strict=True)
+        missing = Corpus(each for each, is_learnt in learnt if is_learnt and key_of(each.tokens) not in known)
+        changes.add(batch, _rows_of(missing))
+        for row in stored:
+            if row.batch and row.batch.startswith(RECOVERED):
+                changes.edit(row, batch=batch.id)
+
+    def _dev_types(self) -> list[str] | None:
+        """A type that dev lacks is one that it does not mark."""
+        return types_of(chain.from_iterable(self.dev.labels)) if self.dev and self.dev.scheme != "plain" else None
+
+    def _dev_scores(self, types: list[str] | None) -> Scores | None:
+        tagger = self.session.tagger
+        return score_on(tagger, self.dev, types=types) if self.dev and tagger.labels else None
+
+    def _stop_for(self, objection: gate.Objection | None, batch: Batch) -> None:
+        if objection and not self.force:
+            raise objection.error(batch.name)
+
+
+def batch_of(corpus: Corpus, model: Path, marks: list[str] | None = None) -> Batch:
+    sources = list(dict.fromkeys(sentence.source for sentence in corpus))
+    path = path_from(model, sources[0]) if len(sources) == 1 and Path(sources[0]).is_file() else None
+    return Batch(name=", ".join(sources), path=path, fingerprint=fingerprint(corpus), marks=marks)
+
+
+def path_from(model: Path, file: str) -> str:
+    """Name a file so that the name holds from any working folder, and after the two have moved together."""
+    return os.path.relpath(resolved(file), resolved(model).parent)
+
+
+def cannot_rebuild(session: Session, consequence: str) -> str:
+    problem = f"{session.path} has learnt {session.count_unrecorded():,} sentence(s) that its store lacks"
+    return f"{problem}, so {consequence}. Give `learn` the files that it had, and it will record them"
+
+
+def _rows_of(corpus: Corpus) -> list[Row]:
+    labelled = (sentence for sentence in corpus if any(sentence.labels or ()))
+    return [Row(sentence.tokens, sentence.labels, document=sentence.document) for sentence in labelled]

@@ -1,0 +1,48 @@
+"""Making a model afresh from its store, which is how anything is taken back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from pipeline.corpus import Corpus, Sentence
+from pipeline.corpus.schemes import types_of
+from pipeline.labelling.changes import Batch
+from pipeline.labelling.history import History, score_and_learn
+from pipeline.labelling.store import Row
+from pipeline.learners import Tagger
+from pipeline.model import LabelSet
+
+ANNOTATIONS = "annotations"  # what the history calls a batch of the server's
+
+
+def rebuilt(old: Tagger, rows: Sequence[Row], batches: Mapping[str, Batch]) -> Tagger:
+    """Teach a new tagger the same batches in the same order, so that it is what the old one would have been."""
+    tagger = old.clone()
+    tagger.notes = dict(old.notes)
+    History(learnt=History.of(old).learnt).keep_in(tagger)
+    if old.labels.scheme in ("BIOES", "BILOU"):  # it goes on answering in the scheme that it was first taught
+        tagger.tagset = tagger.tagset.with_labels(LabelSet((), old.labels.scheme))
+    groups = list(_groups(rows, batches, has_spans=old.labels.has_spans))
+    if groups and not tagger.online:
+        groups = [(Batch(name=", ".join(batch.name for batch, _ in groups)), list(rows))]
+    for batch, own in groups:
+        score_and_learn(tagger, corpus_of(own, old), batch)
+    return tagger
+
+
+def corpus_of(rows: Sequence[Row], tagger: Tagger) -> Corpus:
+    sentences = (Sentence(row.tokens, row.labels, document=row.document) for row in rows)
+    return Corpus(sentences, "plain" if tagger.labels.scheme == "plain" else "IOB2")
+
+
+def _groups(rows: Sequence[Row], batches: Mapping[str, Batch], *, has_spans: bool) -> Iterator[tuple[Batch, list[Row]]]:
+    """A file's rows are a batch. So is a run of annotations, up to one that brings a type new to the store."""
+    groups: dict[str | int, list[Row]] = {}
+    known: set[str] = set()
+    run = 0
+    for row in rows:
+        types = types_of(row.labels or ()) if has_spans else []
+        if row.batch or not known.issuperset(types):
+            run += 1
+        known.update(types)
+        groups.setdefault(row.batch or run, []).append(row)
+    for key, own in groups.items():
+        yield batches[key] if isinstance(key, str) else Batch(name=ANNOTATIONS), own

@@ -1,0 +1,85 @@
+"""Choosing the rows of a store to take back, and taking them out of it."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from pipeline.corpus import read_corpus
+from pipeline.corpus.sentence import columns_of
+from pipeline.errors import error_at, require
+from pipeline.labelling.changes import Batch
+from pipeline.labelling.history import History
+from pipeline.labelling.learning import batch_of, path_from
+from pipeline.labelling.session import Session
+from pipeline.labelling.store import Row
+from pipeline.labelling.versions import find_correction, versions_of
+
+
+def remove_file(session: Session, file: str, reading: dict[str, Any]) -> list[Row]:
+    """Remove the batch that a file was, with its earlier versions. If it was none, remove its sentences."""
+    changes = session.changes
+    if not Path(file).exists():
+        named = [batch for batch in changes.batches.values() if batch.path == path_from(session.path, file)]
+        if not named:
+            raise error_at(file, None, "there is no such file, and the model has learnt none of that name")
+        return _remove_versions(session, named[-1])
+    corpus = read_corpus(file, **reading)
+    wanted = batch_of(corpus, session.path)
+    same = [batch for batch in changes.batches.values() if batch.fingerprint == wanted.fingerprint]
+    if not same and (version := find_correction(changes, corpus, wanted).version):  # edited since it was learnt
+        same = [version]
+    rows = [row for batch in reversed(same) if batch.id in changes.batches for row in _remove_versions(session, batch)]
+    if not same:
+        rows = changes.rows_with(corpus.tokens)
+        changes.delete(rows)
+        History.of(session.tagger).without(wanted.fingerprint).keep_in(session.tagger)
+    if not (same or rows):
+        raise error_at(file, None, "the model has learnt none of its sentences")
+    return rows
+
+
+def remove_last(session: Session) -> tuple[str, list[Row]]:
+    """Remove the last file or annotation to be learnt. Return its name and its rows."""
+    rows = list(filter(session.has_learnt, session.changes.rows()))
+    require(rows, f"{session.path} has no update to take back")
+    if rows[-1].batch:
+        batch = session.changes.batches[rows[-1].batch]
+        require(
+            batch.fingerprint, f"{session.path} was last taught outside its store, where updates are not told apart"
+        )
+        return batch.name, session.remove_batch(batch)
+    own = [row for row in rows if row.annotation == rows[-1].annotation]
+    session.changes.delete(own)
+    return f"annotation {rows[-1].annotation}", own
+
+
+def remove_containing(session: Session, text: str) -> list[Row]:
+    pattern = pattern_for(text)
+    rows = [row for row in session.changes.rows() if pattern.search(searchable(_text_of(row)))]
+    session.changes.delete(rows)
+    return rows
+
+
+def pattern_for(text: str) -> re.Pattern[str]:
+    """Match the text anywhere, however it was cut into tokens at its spaces and punctuation.
+
+    >>> bool(pattern_for("O'Neil").search(searchable("Mr o ' NEILS son")))
+    True
+    """
+    parts = re.findall(r"[^\s!-/:-@\[-`{-~]+|\S", searchable(text))
+    require(parts, "give a text to look for")
+    return re.compile(" ?".join(map(re.escape, parts)))
+
+
+def searchable(text: str) -> str:
+    """Case, joiners and the Unicode normal form make no difference."""
+    return unicodedata.normalize("NFC", re.sub("[\u200c\u200d]", "", text).casefold())
+
+
+def _text_of(row: Row) -> str:
+    return "\n".join(" ".join(cells) for cells in (row.tokens, *columns_of(row.tokens)))
+
+
+def _remove_versions(session: Session, batch: Batch) -> list[Row]:
+    return [row for version in versions_of(session.changes, batch) for row in session.remove_batch(version)]
