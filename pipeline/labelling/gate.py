@@ -103,11 +103,13 @@ def loss_of_type(relabelled: Sequence[Row], corpus: Corpus) -> Objection | None:
     return Objection(problem, list(map(_example, lost[:N_EXAMPLES])), _advice_on_marks(present))
 
 
-def lack_of_corrections(tagger: Tagger, corpus: Corpus, sample: Corpus, store: Store | None) -> Objection | None:
-    """Object if the labels are those that `suggest` wrote, or are the model's own where it is in great doubt."""
-    suggested = store.suggestions() if store else set()
+def lack_of_corrections(tagger: Tagger, corpus: Corpus, sample: Corpus, suggested: set[str] | None) -> Objection | None:
+    """Object if the labels are those that `suggest` wrote, or are the model's own where it is in great doubt.
+
+    `suggested` has the fingerprints of what it wrote, or is None if there was no store to keep them in.
+    """
     is_as_suggested = suggested and fingerprint(corpus) in suggested
-    may_be_suggested = suggested or store is None
+    may_be_suggested = suggested or suggested is None
     if not (is_as_suggested or (may_be_suggested and _agrees_beyond_chance(tagger, sample))):
         return None
     problem = "every label is the model's own guess, so the file seems to have come back uncorrected"

@@ -60,7 +60,7 @@ class Learning:
             return {}
         tagger = self.session.tagger
         sample = gate.unlearnt_sample(tagger, corpus)
-        uncorrected = gate.lack_of_corrections(tagger, corpus, sample, self.session.changes.store)
+        uncorrected = gate.lack_of_corrections(tagger, corpus, sample, self.session.suggested)
         self._stop_for(uncorrected, batch)
         batch.is_scored = uncorrected is None
         contradiction = None if self.force else gate.contradiction(tagger, sample, self.marks)

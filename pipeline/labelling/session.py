@@ -38,7 +38,9 @@ class Session:
         self._withdrawals: list[Row] = []
         self._withdrawn: list[list[str]] = []
         self.is_rebuilt = self._has_set_aside = self._has_resumed = False
+        self.suggested: set[str] | None = None if tagger.labels else set()  # see `gate.lack_of_corrections`
         if self.changes.store:
+            self.suggested = self.changes.store.suggestions()
             self._catch_up(self.changes.store)
         elif store_path:
             self._record_remembered()
@@ -104,6 +106,8 @@ class Session:
         with target.transaction("IMMEDIATE") as db:
             store.delete(db, self._withdrawals)
             db.execute("UPDATE store SET saved_position = ?, saved_totals = ?", [self.position, self._totals()])
+        if self._withdrawn:
+            target.compact()
 
     def _write_model(self, target: Store, db: sqlite3.Connection | None) -> None:
         self.tagger.notes[POSITIONS] = self.tagger.notes.get(POSITIONS, {}) | {target.id: self.position}

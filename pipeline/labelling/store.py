@@ -123,6 +123,12 @@ class Store:
         with self.transaction("IMMEDIATE") as db:
             reserve(db, position)
 
+    def compact(self) -> None:
+        """SQLite overwrites a deleted row, but not the copies that it left behind when it moved between pages."""
+        with self.transaction() as db:
+            db.commit()
+            db.execute("VACUUM")
+
     def projects(self) -> dict[int, tuple[str, str]]:
         """Return, by its number, when each Label Studio project was made and its labelling config."""
         with self.transaction() as db:

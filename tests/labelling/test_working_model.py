@@ -253,3 +253,11 @@ def test_a_model_answers_in_its_own_scheme_after_a_rebuild(weeks):
     tagger.save("m")
     learnt("m", weeks[:2]).unlearn(last=True)
     assert load("m").predict_one(["in", "Dinton"]) == ["O", "U-LOC"]
+
+
+def test_no_copy_of_a_withdrawn_sentence_is_left_in_the_stores_pages(invent, write):
+    for n in range(20, 80, 4):
+        files = [write(f"{n}-{i}.conll", invent(n, i)) for i in range(3)]
+        model = learnt(f"m{n}", files, "unigram")
+        model.unlearn(files[0])
+        assert b"on0x" not in files_of(model)

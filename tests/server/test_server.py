@@ -112,7 +112,7 @@ def test_retries_restarts_and_failed_saves_learn_once(rig, serving, monkeypatch)
     assert [rig.learn("a", "take flurbex", "O B-DRUG").json()["changed"] for _ in range(2)] == [True, False]
 
     def full_disk(*_):
-        raise OSError("No space left on device")
+        raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
         patch.setattr("os.fsync", full_disk)

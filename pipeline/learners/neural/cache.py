@@ -100,6 +100,9 @@ def erase_outputs(sentences: Sentences) -> None:
             database.executescript(_SET_UP)
             for start in map(_sentence_digest, sentences):
                 database.execute("DELETE FROM entries WHERE key BETWEEN ? AND ?", [start, start + b"\xff" * 16])
+            database.commit()
+            if database.total_changes:
+                database.execute("VACUUM")  # a row leaves copies behind when it moves between pages
     except sqlite3.Error as error:
         raise error_at(path, None, f"cannot erase from this cache ({error}); delete the file") from None
 
