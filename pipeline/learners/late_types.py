@@ -3,9 +3,11 @@
 Their O then means "O or the new type", which stops them teaching against it, but does not undo what they
 taught. So a CRF learns from just the sentences that mark the type, and guesses its spans in the other
 remembered ones. The guesses are rehearsed, and are made afresh each time that the evidence has doubled.
+
+A type with only a few words so far may be rare, or mistyped. With no O to hold it back it would spread, so
+until it has more, only the old sentences that hold one of those words are taken not to mark it.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -13,43 +15,57 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.corpus.schemes import spans_of, split_label
+from pipeline.corpus.schemes import split_label
 from pipeline.features import Words
 from pipeline.model import Model, Tagset
 from pipeline.training import EncodedBatch, Rehearsal, Trainer, TrainingBatch
 from pipeline.training.rehearsal import Example
 from pipeline.transaction import commit
 
-LEAST_SPANS = 16  # with fewer, guesses are worse than none, and a mistyped label would spread
+LEAST_WORDS = 16  # distinct ones in a type's spans, before any guess is made
 BONUS = 1.5  # for each token of a guess, since a CRF with little data misses more than it invents
 REHEARSED = 2  # sentences in each epoch of an update with new guesses, for each sentence that those came from
 BLOCK_SENTENCES = 1024
 
 
 class Evidence(NamedTuple):
-    """How many spans of a late type have been learnt, and how many there must be for the next guesses."""
+    """What has been learnt of a late type."""
 
-    spans: int = 0
-    needed: int = LEAST_SPANS
+    words: tuple[int, ...] = ()  # the first LEAST_WORDS of its distinct words, as hashes
+    tokens: int = 0
+    next_guess: int = 0  # the tokens that there must be for the next guesses
+
+    def extended(self, keys: list[int]) -> "Evidence":
+        words = tuple(dict.fromkeys([*self.words, *keys]))[:LEAST_WORDS]
+        return self._replace(words=words, tokens=self.tokens + len(keys))
 
 
-def with_guesses(
-    trainer: Trainer, late: Mapping[str, Evidence], batch: TrainingBatch, tagset: Tagset, rng: np.random.Generator
+def for_late_types(
+    trainer: Trainer,
+    late: Mapping[str, Evidence],
+    batch: TrainingBatch,
+    words: Words,
+    tagset: Tagset,
+    rng: np.random.Generator,
 ) -> tuple[Trainer, dict[str, Evidence]]:
     """Return a trainer for this batch, whose memory has any guesses that are due, and the types still late."""
-    counts = Counter(span.type for labels in (batch.labels if late else ()) for span in spans_of(labels))
     still_late = {}
-    for type, evidence in late.items():
-        n_spans = evidence.spans + counts[type]
-        if n_spans < evidence.needed:
-            still_late[type] = Evidence(n_spans, evidence.needed)
+    for type, before in late.items():
+        own_labels = {label for label in set(chain.from_iterable(batch.labels)) if _is_of(label, type)}
+        is_own = [label in own_labels for label in chain.from_iterable(batch.labels)]
+        evidence = still_late[type] = before.extended(words.attribute("word")[is_own].tolist())
+        if len(evidence.words) < LEAST_WORDS:
+            trainer = replace(trainer, rare_types={**trainer.rare_types, type: np.array(evidence.words, np.uint64)})
+            continue
+        if evidence.tokens < evidence.next_guess:
             continue
         examples = trainer.rehearsal.examples
         marking = [example for example in examples if example.marks_type(type)]
         others = [example for example in examples if not example.marks_type(type)]
         if len(others) <= len(marking):  # it is late no longer
+            del still_late[type]
             continue
-        still_late[type] = Evidence(n_spans, 2 * n_spans)
+        still_late[type] = evidence._replace(next_guess=2 * evidence.tokens)
         guesser = _train_guesser(batch, marking, tagset, trainer.n_columns, rng)
         blocks = (others[i : i + BLOCK_SENTENCES] for i in range(0, len(others), BLOCK_SENTENCES))
         guessed = chain.from_iterable(_guess(guesser, block, type) for block in blocks)

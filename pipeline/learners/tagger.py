@@ -16,7 +16,7 @@ from pipeline.corpus.sentence import Tokens, checked_sentences
 from pipeline.errors import StreamtagError, require
 from pipeline.features import Words
 from pipeline.files import AnyPath
-from pipeline.learners.late_types import Evidence, with_guesses
+from pipeline.learners.late_types import Evidence, for_late_types
 from pipeline.learners.options import Options, checked_options
 from pipeline.learners.predicting import Given, Predicting
 from pipeline.learners.saved import Saved, Update
@@ -239,7 +239,7 @@ class Tagger(Predicting, Estimator):
         rng = np.random.default_rng(None if seed is None else [seed, self.n_updates])
         new_types = tagset.labels.types[len(self.labels.types) :] if self.trainer.rehearsal else []
         late_types = self._late_types | dict.fromkeys(new_types, Evidence())
-        trainer, late_types = with_guesses(self.trainer, late_types, batch, tagset, rng)
+        trainer, late_types = for_late_types(self.trainer, late_types, batch, words, tagset, rng)
         trained = trainer.train(self.model, tagset, batch, words, rng, dev)
         record = Update(
             update=self.n_updates + 1,

@@ -3,8 +3,8 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,7 @@ class Trainer:
     n_columns: int = 0
     least_rehearsed: int = 0  # sentences
     read: Callable[[Sentences], Any] = Words
+    rare_types: Mapping[str, np.ndarray] = field(default_factory=dict)  # with their words: see `late_types`
 
     def train(
         self,
@@ -99,7 +100,13 @@ class Trainer:
             words = self.read([*batch.sentences, *(example.sentence for example in old)])
         new = self.rehearsal.completed(examples_of(batch, keys, self.n_columns))
         examples = [*new, *old]
-        gold = tagset.encode([each.labels for each in examples], words.starts, [each.marks for each in examples])
+        marks = [example.marks for example in examples]
+        for type, type_words in self.rare_types.items():
+            holds_one = np.logical_or.reduceat(np.isin(words.attribute("word"), type_words), words.starts[:-1])
+            for i in range(len(new), len(examples)):
+                if not (holds_one[i] or examples[i].marks_type(type)):
+                    marks[i] = (*(marks[i] or ()), type)
+        gold = tagset.encode([example.labels for example in examples], words.starts, marks)
         trained = self.learner.train(model, EncodedBatch(tagset, words, gold, len(new), n_rehearsed, rng, dev))
         remembering = self.rehearsal.stage(with_priorities(new, rng)) if self.replay else []
         return trained._replace(writes=[*trained.writes, *remembering], n_rehearsed=n_rehearsed)

@@ -60,3 +60,12 @@ def test_a_batch_that_marks_some_types_leaves_the_others_as_they_are(name):
     tagger.learn_many(*sentences(200, 0, marks_drugs=True))
     tagger.update(TrainingBatch(*sentences(600, 1, marks_drugs=False), marks=["LOC"]))
     assert f1_of_drugs(tagger) > 0.9
+
+
+def test_a_type_of_one_word_wins_that_word_from_the_old_outside_and_no_other():
+    tagger = make_tagger("crf")
+    tagger.learn_many([["take", "flurbex", str(i)] for i in range(50)], [["O", "O", "B-NUM"]] * 50)
+    tagger.learn_one(["we", "hired"], ["O", "O"])
+    for i in range(30):
+        tagger.learn_one(["flurbex", "helps", f"{i}x"], ["B-DRUG", "O", "B-NUM"])
+    assert tagger.predict_many([["flurbex", "helps"], ["we", "hired"]]) == [["B-DRUG", "O"], ["O", "O"]]
