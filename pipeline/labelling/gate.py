@@ -22,8 +22,9 @@ from pipeline.learners import Tagger
 from pipeline.scoring import Scores, paired_bootstrap
 
 MOST_SENTENCES = 2_000  # of a batch are looked at
-SURE = 0.8  # the least confidence in each token of a guess that counts as evidence
-USUAL_SHARE = 0.3  # of sure guesses of one type that a good batch, even of a new domain, may give one other label
+SURE = 0.5  # the least confidence in each token of a guess that counts as evidence
+# The share of the model's guesses of one type that a good batch, even of a new domain, may give another type, or O.
+USUAL_CONFUSED, USUAL_MISSED = 0.25, 0.6
 MOST_CHANCE = 1e-3  # that a good batch would contradict the model so often
 MOST_CHANCE_UNCORRECTED = 1e-6  # that the model would be right throughout
 LEAST_LOST = 10  # spans
@@ -72,7 +73,7 @@ def contradiction(tagger: Tagger, sample: Corpus, marks: Collection[str] | None)
     found = []
     for type, guesses in by_type.items():
         for given, count in Counter(guess.given for guess in guesses).items():
-            chance = _chance_of_at_least(count, len(guesses))
+            chance = _chance_of_at_least(count, len(guesses), USUAL_MISSED if given == "O" else USUAL_CONFUSED)
             if given != type and given in known and 2 * count > len(guesses) and chance < MOST_CHANCE:
                 found.append((chance, type, given, count))
     if not found:
@@ -171,13 +172,13 @@ def _agrees_beyond_chance(tagger: Tagger, sample: Corpus) -> bool:
     return 2 * len(doubtful) > len(chances) and math.prod(doubtful) < MOST_CHANCE_UNCORRECTED
 
 
-def _chance_of_at_least(count: int, n: int) -> float:
+def _chance_of_at_least(count: int, n: int, usual: float) -> float:
     """Chernoff's bound on the tail of the binomial distribution."""
     share = count / n
-    if share <= USUAL_SHARE:
+    if share <= usual:
         return 1.0
-    others = (1 - share) * math.log((1 - share) / (1 - USUAL_SHARE)) if share < 1 else 0.0
-    return math.exp(-n * (share * math.log(share / USUAL_SHARE) + others))
+    others = (1 - share) * math.log((1 - share) / (1 - usual)) if share < 1 else 0.0
+    return math.exp(-n * (share * math.log(share / usual) + others))
 
 
 def _example(guess: Guess) -> str:
