@@ -86,6 +86,7 @@ class Sentence:
             self.source,
             self.line_of(start),
             None if self.lines is None else self.lines[start:end],
+            document=self.document,
         )
 
 

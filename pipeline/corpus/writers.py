@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
+from pipeline.corpus.documents import is_named, new_document_comment, with_documents
 from pipeline.corpus.formats.conll import DOCUMENT_START
 from pipeline.corpus.formats.conllu import SPAN_KEY
 from pipeline.corpus.schemes import in_scheme
@@ -19,9 +20,11 @@ def _labels(sentence: Sentence, scheme: str) -> Sequence[Any]:
 
 def write_conll(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
     """Write each token, its extra columns and its label on a line, with tabs between."""
-    for sentence in sentences:
+    for sentence, _, opens_document in with_documents(sentences):
         tokens = sentence.tokens
         extras = columns_of(tokens)
+        if opens_document:
+            out.write("\t".join([DOCUMENT_START, *["-X-"] * len(extras), "O"]) + "\n\n")
         stride = 2 * len(extras) + 4
         # Slices put every cell in its place among the separators, with no loop over the tokens.
         parts = (["\t"] * (stride - 1) + ["\n"]) * len(tokens)
@@ -39,9 +42,11 @@ def write_conll(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plai
 
 def write_conllu(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
     """Write plain tags as UPOS, and span labels as NER= in MISC."""
-    for number, sentence in enumerate(sentences, 1):
+    for number, (sentence, document, opens_document) in enumerate(with_documents(sentences), 1):
         text = " ".join(sentence.tokens) if sentence.text is None else " ".join(sentence.text.split())
         lines = [f"# sent_id = {number}", f"# text = {text}"]
+        if opens_document:
+            lines.insert(0, new_document_comment(document if is_named(sentence.document) else None))
         for i, (token, label) in enumerate(zip(sentence.tokens, _labels(sentence, scheme), strict=True)):
             upos, misc = label, []
             if scheme != "plain" and label != UNKNOWN:
@@ -56,10 +61,12 @@ def write_conllu(sentences: Iterable[Sentence], out: IO[str], scheme: str = "pla
 
 
 def write_jsonl(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
-    for sentence in sentences:
+    for sentence, document, _ in with_documents(sentences):
         record: dict[str, Any] = {"tokens": sentence.tokens, "tags": _labels(sentence, scheme)}
         if columns := columns_of(sentence.tokens):
             record["columns"] = columns
+        if document is not None:
+            record["document"] = document
         out.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 

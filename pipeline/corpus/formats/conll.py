@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import compress, groupby, pairwise
+from itertools import pairwise
 
 from pipeline.corpus.formats.job import Batches, InputFile, tag_share
 from pipeline.corpus.sentence import (
@@ -121,7 +121,7 @@ class _Layout:
         The usual paragraph is split in one call, with a cell of "\\n" after each row to prove its width.
         Any other is tidied a line at a time.
         """
-        if paragraph.startswith(("#", "\n")) and (skipped := self._preamble(paragraph)):
+        if paragraph.startswith(("#", "\n")) and (skipped := self._preamble(paragraph, line)):
             return skipped + self.read(paragraph.split("\n", skipped)[-1], line + skipped, batch)
         separator, stride = self.separator, self.width + 1
         spread = paragraph.replace("\n", f"{separator}\n{separator}")
@@ -139,11 +139,14 @@ class _Layout:
                 self._add([cell for row in rows for cell in (*row, "\n")], first, len(rows), True, batch)
         return count
 
-    def _preamble(self, paragraph: str) -> int:
-        """Count the comments and blank lines that open a paragraph, short of its last line."""
-        lines = paragraph.split("\n")
-        is_row = (bool(text) and not self._is_comment(text, split_cells(text, self.separator)) for text in lines)
-        return next(compress(range(len(lines)), is_row), len(lines) - 1)
+    def _preamble(self, paragraph: str, line: int) -> int:
+        """Read the comments and blank lines that open a paragraph, short of its last line, and count them."""
+        lines = paragraph.split("\n")[:-1]
+        for i, text in enumerate(lines):
+            if text and not self._is_comment(text, split_cells(text, self.separator)):
+                return i
+            self.file.documents.read_comment(line + i, text)
+        return len(lines)
 
     def _needs_care(self, paragraph: str, spread: str) -> bool:
         if DOCUMENT_START in paragraph:
@@ -159,6 +162,7 @@ class _Layout:
             tokens = Tokens(tokens, [cells[i::stride] for i in self.extras])
         labels: list | None = cells[self.label :: stride] if self.wants_labels else None
         sentence = Sentence(tokens, labels, self.file.source.name, line, range(line, line + count))
+        sentence.document = self.file.documents.current
         if is_long or self.file.options.has_ends:
             batch += self.file.finish(sentence)
         else:
@@ -166,16 +170,21 @@ class _Layout:
 
     def _tidy(self, paragraph: str, line: int) -> Iterator[tuple[int, list[list[str]]]]:
         """Yield each run of token lines as its first line's number and its rows."""
-        numbered = enumerate(paragraph.split("\n"), line)
-        for is_break, run in groupby(numbered, lambda pair: bool(_NOT_A_TOKEN.match(pair[1]))):
-            rows: list[list[str]] = []
-            for number, text in () if is_break else run:
-                row = split_cells(text, self.separator)
-                if rows or not self._is_comment(text, row):
-                    self._check(row, text, number)
-                    rows.append(row)
-            if rows:
-                yield number - len(rows) + 1, rows
+        rows: list[list[str]] = []
+        for number, text in enumerate([*paragraph.split("\n"), ""], line):
+            if _NOT_A_TOKEN.match(text):
+                if rows:
+                    yield number - len(rows), rows
+                rows = []
+                if DOCUMENT_START in text:
+                    self.file.documents.start(number)
+                continue
+            row = split_cells(text, self.separator)
+            if not rows and self._is_comment(text, row):
+                self.file.documents.read_comment(number, text)
+            else:
+                self._check(row, text, number)
+                rows.append(row)
 
     def _is_comment(self, text: str, row: list[str]) -> bool:
         if len(row) != self.width:

@@ -25,7 +25,9 @@ def read_conllu(file: InputFile) -> Iterator[Sentence]:
     token = itemgetter(file.find_column(file.options.token_column or "FORM", FIELDS) or 0)
     label = _label_cell(file)
     for lines, rows in _words(file):
-        yield Sentence(list(map(token, rows)), list(map(label, rows)), file.source.name, lines[0], lines)
+        sentence = Sentence(list(map(token, rows)), list(map(label, rows)), file.source.name, lines[0], lines)
+        sentence.document = file.documents.current
+        yield sentence
 
 
 def _words(file: InputFile) -> Iterator[tuple[list[int], list[list[str]]]]:
@@ -37,7 +39,9 @@ def _words(file: InputFile) -> Iterator[tuple[list[int], list[list[str]]]]:
             if rows:
                 yield lines, rows
             lines, rows = [], []
-        elif line[0] != "#":
+        elif line[0] == "#":
+            file.documents.read_comment(number, line)
+        else:
             row = [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
             if len(row) != len(FIELDS) or not all(row):
                 found = sum(map(bool, row))

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
+from pipeline.corpus.documents import name_articles
 from pipeline.corpus.formats.conll import read_conll, sample_rows, usual_width
 from pipeline.corpus.formats.conllu import is_conllu, read_conllu
 from pipeline.corpus.formats.inline import is_inline, read_inline
@@ -27,7 +28,12 @@ def read_batches(file: InputFile, format: str) -> Batches:
         return file.batches(_READERS.get(format, read_records)(file))
     if file.labelled:
         raise file.error(None, "this reads as running text with no labels; if it has labels, name its --format")
-    return split_chunks(file.source.chunks(), file.source.name)
+    has_blank_lines = not file.source.is_live and _has_blank_lines(file.source.head)
+    return name_articles(split_chunks(file.source.chunks(), file.source.name), has_blank_lines=has_blank_lines)
+
+
+def _has_blank_lines(head: list[str]) -> bool:
+    return "\n\n" in "\n".join(map(str.strip, head)).strip()
 
 
 def format_of(file: InputFile) -> str:
@@ -82,7 +88,7 @@ def _is_columns(file: InputFile) -> bool:
     if file.labelled and len(rows) > 1:
         return max(map(tag_share, columns)) > 0.5 or (is_even and (width == 2 or _repeats(columns[-1])))
     # Taking text for columns would lose words, so other tags need more to show for them.
-    has_breaks = "\n\n" in "\n".join(map(str.strip, file.source.head)).strip()
+    has_breaks = _has_blank_lines(file.source.head)
     if tag_share(columns[-1]) > max(0.5, tag_share(columns[0])):
         return (file.labelled or len(rows) > 1) and (has_breaks or tag_share(columns[1]) > 0.5)
     is_pairs = is_even and has_breaks and width == 2

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from pipeline.corpus.documents import DocumentMarks
 from pipeline.corpus.header import name_key
 from pipeline.corpus.options import Column, ReadOptions
 from pipeline.corpus.sentence import Sentence, quote
@@ -26,6 +27,7 @@ class InputFile:
     labelled: bool = True
     columns: int | None = None
     repairs: Counter[str] = field(default_factory=Counter)
+    documents: DocumentMarks = field(default_factory=DocumentMarks)
 
     def error(self, line: int | None, problem: str) -> StreamtagError:
         return error_at(self.source.name, line, problem)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pipeline.corpus.documents import numbered
 from pipeline.corpus.formats.job import InputFile
 from pipeline.corpus.formats.json_stream import json_records
 from pipeline.corpus.formats.spans import exported_spans, label_studio_results, place_spans, span_lists, span_values
@@ -14,6 +15,7 @@ from pipeline.errors import StreamtagError, require
 
 # Keys in a later group count only if the record has none from an earlier one.
 _LABEL_KEYS = (("tags", "labels", "nertags"), ("ner", "label", "tag"), ("upos", "postags", "pos", "xpos"))
+_DOCUMENT_KEYS = ("document", "documentid", "docid", "doc", "articleid")
 _JSON = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:|[\s\[]*\[\s*"(?:[^"\\\n]|\\.)*"\s*,\s*\{')
 _UNWRITABLE = re.compile(r"[\t\n\r\0\ud800-\udfff]")
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
@@ -32,13 +34,14 @@ def read_records(file: InputFile) -> Iterator[Sentence]:
 class _Records:
     def __init__(self, file: InputFile) -> None:
         self.file = file
+        self.count = 0
         # Label Studio leaves no trace of spans in a task that has none, nor in a project that has none.
         self.saw_span_list = self.saw_no_span_list = False
 
     def sentences(self) -> Iterator[Sentence]:
         for line, value in json_records(self.file):
             try:
-                sentences = [s for record in _unwrap(value) for s in self._read(record)]
+                sentences = [s for record in _unwrap(value) for s in self._in_document(record)]
             except StreamtagError as error:
                 raise self.file.error(line, str(error)) from None
             for sentence in sentences:
@@ -46,6 +49,17 @@ class _Records:
                 yield sentence
         if self.saw_no_span_list and not self.saw_span_list:
             raise self.file.error(None, "no task holds a span; is this the export of a span-labelling project?")
+
+    def _in_document(self, record: Record) -> list[Sentence]:
+        """A text is a document. A list of tokens is only a sentence, which may name its document."""
+        self.count += 1
+        sentences = self._read(record)
+        for sentence in sentences:
+            is_text = sentence.text is not None
+            names = [record.get(key) for key in (*_DOCUMENT_KEYS, *["id"] * is_text)]
+            unnamed = numbered(self.count) if is_text else None
+            sentence.document = next((name for name in names if name and isinstance(name, str)), unnamed)
+        return sentences
 
     def _read(self, record: Record) -> list[Sentence]:
         token_key = self._chosen(record, self.file.options.token_column)

@@ -129,6 +129,7 @@ class _Table:
         current = ("",) * len(id_columns)
         seen: set[tuple[str, ...]] = set()
         is_first = True
+        document = ""
         for number, row in self._rows():
             if not any(row):
                 is_first |= not id_columns
@@ -139,6 +140,10 @@ class _Table:
                 id = tuple([row[i] or before for i, before in zip(id_columns, current, strict=True)])
                 if id and not id[-1]:
                     raise self.file.error(number, "the first row of a sentence needs its sentence id")
+                if self.documents and not id_columns:
+                    name = row[self.documents[0]] or document
+                    is_first |= name != document
+                    document = name
                 if id != current:
                     if id in seen and len(id[-1]) < 20:  # a longer id is the sentence's text, which may repeat
                         problem = f"sentence {quote(id[-1])} already ended above; keep its rows together"
@@ -203,4 +208,6 @@ class _Table:
         columns = [[" ".join(row[i].split()) or UNKNOWN for row in rows] for i in self.extras]
         tokens = with_columns([row[self.token] for row in rows], columns)
         labels: list[str | None] | None = None if self.label is None else [row[self.label] for row in rows]
-        return Sentence(tokens, labels, self.file.source.name, lines[0], lines)
+        if name := "/".join(filter(None, (rows[0][i] for i in self.documents))):
+            self.file.documents.start(lines[0], name)
+        return Sentence(tokens, labels, self.file.source.name, lines[0], lines, document=self.file.documents.current)
