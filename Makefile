@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
+KERNEL_TESTS := tests/features tests/lattice tests/learners/linear tests/learners/neural/test_layers.py \
+	tests/released/test_formats.py tests/sklearn/test_arguments.py tests/sklearn/test_items.py
 
-.PHONY: run test bench
+.PHONY: run test test-lowest bench
 
 run: .venv/installed
 	$(BIN)/python -m pipeline.run experiments/sinhala_ner.yaml --fallback experiments/sample.yaml
@@ -12,6 +15,10 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -q -n auto --maxprocesses 4 $(KERNEL_TESTS)
+
+test-lowest: $(LOWEST)/installed
+	NUMBA_CACHE_DIR=$(LOWEST)/kernels $(LOWEST)/bin/pytest -q -n auto --maxprocesses 4
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks
@@ -29,4 +36,11 @@ $(BIN)/python:
 
 .venv/installed-bench: .venv/installed-test
 	$(BIN)/pip install --quiet --editable '.[test,bench]'
+	touch $@
+
+# Each lower bound becomes an exact version. Whatever has no bound is the newest that these allow.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '[A-Za-z0-9_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[test]'
 	touch $@

@@ -43,7 +43,7 @@ class Learner(ABC):
     def restore(self, tagset: Tagset, state: State) -> Model:
         """Undo `Model.state`, checking every entry."""
 
-    def fill_cache(self, sentences: Sentences) -> bool:
+    def fill_cache(self, model: Any, sentences: Sentences) -> bool:
         """Work out ahead whatever is cached of these sentences. Return whether anything is."""
         return False
 

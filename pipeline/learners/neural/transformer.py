@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -12,76 +11,85 @@ from pipeline.corpus.sentence import Sentences
 from pipeline.errors import require
 from pipeline.features import Words
 from pipeline.learners.neural.cache import OutputCache
-from pipeline.learners.neural.encoder import Encoder, open_encoder
+from pipeline.learners.neural.encoder import Encoder, latest_revision, open_encoder
 from pipeline.learners.neural.minibatch import Minibatch, as_array, by_length
 from pipeline.learners.neural.network import Embedding
 from pipeline.model import State
 
 CHUNK_TOKENS = 2048  # encoded and cached at a time, so that an interrupted run keeps what it has paid for
 
+Source = tuple[str, int | None, torch.device, str | None]  # name, depth, device and hub revision
+
 
 class Transformer(Embedding):
     """It holds the encoder's name, not its weights, so that models and their copies stay small."""
 
-    def __init__(self, name: str, depth: int | None, device: torch.device) -> None:
+    def __init__(self, name: str, depth: int | None, device: torch.device, revision: str | None) -> None:
         super().__init__()
         self._source = name, depth, device
-        encoder = open_encoder(*self._source)
-        self.width, self.fingerprint = encoder.width, encoder.fingerprint
+        self.revision = revision or latest_revision(name)
+        encoder = open_encoder(*self._source, self.revision)
+        self.width = encoder.width
+        self.fingerprint, self.tokeniser_digest = encoder.fingerprint, encoder.tokeniser_digest
 
     def state(self, *, for_tagging: bool) -> State:
-        return {"fingerprint": self.fingerprint}
+        return {"fingerprint": self.fingerprint, "tokeniser_digest": self.tokeniser_digest, "revision": self.revision}
 
     def restore(self, state: State) -> None:
+        """A model from 0.1.0 holds only the fingerprint, and takes the rest from the encoder as it is now."""
         self.fingerprint = state["fingerprint"]
+        self.tokeniser_digest = state.get("tokeniser_digest") or self.tokeniser_digest
         self._encoder()
 
     def _encoder(self) -> Encoder:
-        encoder = open_encoder(*self._source)
-        problem = f"the encoder {self._source[0]} is not the one that the model was trained with"
-        require(encoder.fingerprint == self.fingerprint, problem)
+        encoder = open_encoder(*self._source, self.revision)
+        is_same = encoder.fingerprint == self.fingerprint and encoder.tokeniser_digest == self.tokeniser_digest
+        require(is_same, f"the encoder {self._source[0]} is not the one that the model was trained with")
         return encoder
 
 
 class FrozenTransformer(Transformer):
     """Outputs are always rounded to float16, so that it does not matter whether they were in the cache."""
 
-    def __init__(self, name: str, depth: int | None, device: torch.device, cache_megabytes: float) -> None:
-        super().__init__(name, depth, device)
+    def __init__(self, source: Source, cache_megabytes: float) -> None:
+        super().__init__(*source)
         self.cache = OutputCache(cache_megabytes)
 
     def prepare(self, words: Words) -> np.ndarray:
         outputs = np.empty((len(words), self.width), np.float16)
         for chunk in _chunks(words.sentences):
-            content = b"".join(self._outputs([words.sentences[i] for i in chunk]))
+            content = self._outputs([words.sentences[i] for i in chunk])
             tokens = Minibatch(words.starts, chunk, torch.device("cpu")).tokens
             outputs[tokens] = np.frombuffer(content, "<f2").reshape(-1, self.width)
         return outputs
 
-    def forward(self, reading: np.ndarray, batch: Minibatch) -> Tensor:
-        return batch.tensor(reading[batch.tokens]).float()
+    def forward(self, prepared: np.ndarray, minibatch: Minibatch) -> Tensor:
+        return minibatch.tensor(prepared[minibatch.tokens]).float()
 
-    def fill_cache(self, sentences: Sentences) -> None:
-        for chunk in _chunks(sentences):
+    def fill_cache(self, sentences: Sentences) -> bool:
+        for chunk in _chunks(sentences) if self.cache.capacity else ():
             self._outputs([sentences[i] for i in chunk])
+        return self.cache.capacity > 0
 
-    def _outputs(self, sentences: Sentences) -> Iterator[bytes]:
-        keys = [hashlib.sha256(json.dumps([self.fingerprint, *tokens]).encode()).digest() for tokens in sentences]
+    def _outputs(self, sentences: Sentences) -> bytes:
+        identities = [json.dumps([self.fingerprint, self.tokeniser_digest, *tokens]) for tokens in sentences]
+        keys = [hashlib.sha256(identity.encode()).digest() for identity in identities]
         known = self.cache.get(keys)
         missing = {key: tokens for key, tokens in zip(keys, sentences, strict=True) if key not in known}
         if missing:
-            states = as_array(self._encoder().encode(list(missing.values()), {})).astype("<f2")
-            parts = np.split(states, np.cumsum([len(tokens) for tokens in missing.values()])[:-1])
-            self.cache.put(fresh := {key: part.tobytes() for key, part in zip(missing, parts, strict=True)})
+            states = self._encoder().encode(list(missing.values()), {})
+            parts = states.split([len(tokens) for tokens in missing.values()])
+            fresh = {key: as_array(part).astype("<f2").tobytes() for key, part in zip(missing, parts, strict=True)}
+            self.cache.put(fresh)
             known |= fresh
-        return map(known.__getitem__, keys)
+        return b"".join(known[key] for key in keys)
 
 
 class TunedTransformer(Transformer):
     """Runs the encoder with its own copy of the layers' weights, which learn at a `rate_scale` of their own."""
 
-    def __init__(self, name: str, depth: int | None, device: torch.device, rate_scale: float) -> None:
-        super().__init__(name, depth, device)
+    def __init__(self, source: Source, rate_scale: float) -> None:
+        super().__init__(*source)
         tunable = self._encoder().tunable()
         self.rate_scale, self._names = rate_scale, list(tunable)
         self.weights = nn.ParameterList(weights.detach().clone() for weights in tunable.values())
@@ -89,9 +97,9 @@ class TunedTransformer(Transformer):
     def prepare(self, words: Words) -> Sentences:
         return words.sentences
 
-    def forward(self, reading: Sentences, batch: Minibatch) -> Tensor:
+    def forward(self, prepared: Sentences, minibatch: Minibatch) -> Tensor:
         tuned = dict(zip(self._names, self.weights, strict=True))
-        return self._encoder().encode([reading[i] for i in batch.sentences], tuned)
+        return self._encoder().encode([prepared[i] for i in minibatch.sentences], tuned)
 
 
 def _chunks(sentences: Sentences) -> list[np.ndarray]:
