@@ -2,12 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, pairwise
+from operator import itemgetter
 
 from pipeline.corpus.schemes import labels_of
 from pipeline.corpus.sentence import Sentence, Span
-from pipeline.corpus.text import split_text
+from pipeline.corpus.text import Split, split_text
+
+Offsets = list[tuple[int, int]]
 
 
 def to_utf16(text: str, offset: int) -> int:
@@ -19,7 +22,7 @@ def to_utf16(text: str, offset: int) -> int:
     return len(text[:offset].encode("utf-16-le", "surrogatepass")) // 2
 
 
-def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
+def text_and_offsets(sentence: Sentence) -> tuple[str, Offsets]:
     """Return a sentence's own text (or its tokens joined by spaces) and the tokens' places in it."""
     if sentence.text is not None and sentence.offsets is not None:
         return sentence.text, [(start - sentence.start, end - sentence.start) for start, end in sentence.offsets]
@@ -27,45 +30,87 @@ def text_and_offsets(sentence: Sentence) -> tuple[str, list[tuple[int, int]]]:
     return " ".join(sentence.tokens), [(start, after - 1) for start, after in pairwise(starts)]
 
 
-def token_spans(offsets: Sequence[tuple[int, int]], spans: Iterable[Span], repairs: Counter[str]) -> list[Span]:
-    """Return character spans as spans of tokens, counting each one that does not fit as it is.
+def label_characters(
+    text: str, spans: Iterable[Span], repairs: Counter[str] | None = None, split: Split = split_text
+) -> list[Sentence]:
+    """Return a text's sentences with IOB2 labels for its character spans.
 
-    A span takes in every token that it touches. Of spans that share a token, the longest stays.
+    A span's edges are always token edges, and no sentence ends inside a span.
+
+    >>> [sentence] = label_characters("maire d'Abidjan", [Span(8, 15, "LOC")])
+    >>> sentence.tokens, sentence.labels
+    (['maire', "d'", 'Abidjan'], ['O', 'O', 'B-LOC'])
     """
-    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
-    taken = bytearray(len(offsets))
-    kept = []
-    for start, end, type in sorted(set(spans), key=lambda span: (span.start - span.end, span)):
-        first, after = bisect_right(ends, start), bisect_left(starts, end)
-        if first >= after:
+    pieces = [piece.offsets for piece in split(text) if piece.offsets]
+    offsets, labels = _label(text, list(chain.from_iterable(pieces)), spans, Counter() if repairs is None else repairs)
+    openings = {piece[0][0] for piece in pieces}
+    breaks = [i for i, (start, _) in enumerate(offsets) if i == 0 or (start in openings and labels[i][0] != "I")]
+    sentences = []
+    for first, after in pairwise([*breaks, len(offsets)]):
+        places = offsets[first:after]
+        start, end = places[0][0], places[-1][1]
+        tokens = [text[a:b] for a, b in places]
+        sentences.append(Sentence(tokens, [*labels[first:after]], text=text[start:end], offsets=places, start=start))
+    return sentences
+
+
+def label_tokens(tokens: list[str], spans: Iterable[Span], repairs: Counter[str]) -> Sentence:
+    """Return one sentence, whose spans count the characters of its tokens joined by spaces."""
+    text, offsets = text_and_offsets(Sentence(tokens))
+    offsets, labels = _label(text, offsets, spans, repairs)
+    return Sentence([text[start:end] for start, end in offsets], [*labels])
+
+
+def _label(text: str, offsets: Offsets, spans: Iterable[Span], repairs: Counter[str]) -> tuple[Offsets, list[str]]:
+    """Return the tokens' places once the spans have cut them, and their labels."""
+    kept = _without_overlaps(_trimmed(text, offsets, spans, repairs), len(text), repairs)
+    edges = {edge for span in kept for edge in (span.start, span.end)}
+    if inner_edges := edges.difference(chain.from_iterable(offsets)):
+        offsets = list(_cut(text, offsets, sorted(inner_edges), repairs))
+    starts = [start for start, _ in offsets]
+    token_spans = [Span(bisect_left(starts, start), bisect_left(starts, end), type) for start, end, type in kept]
+    return offsets, labels_of(token_spans, len(offsets))
+
+
+def _trimmed(text: str, offsets: Offsets, spans: Iterable[Span], repairs: Counter[str]) -> Iterator[Span]:
+    """Yield the spans without the spaces, or whatever else is in no token, at their ends."""
+    for span in set(spans):
+        start, end = _stripped(text, span.start, span.end)
+        first = bisect_right(offsets, start, key=itemgetter(1))
+        after = bisect_left(offsets, end, key=itemgetter(0))
+        if start >= end or first >= after:
             repairs["spans of nothing but spaces, dropped"] += 1
-        elif taken.find(1, first, after) >= 0:
+            continue
+        trimmed = Span(max(start, offsets[first][0]), min(end, offsets[after - 1][1]), span.type)
+        if trimmed != span:
+            repairs["spans that take in spaces, trimmed"] += 1
+        yield trimmed
+
+
+def _without_overlaps(spans: Iterable[Span], length: int, repairs: Counter[str]) -> list[Span]:
+    """Of spans that share a character, the longest stays."""
+    taken = bytearray(length)
+    kept = []
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
+        if taken.find(1, span.start, span.end) >= 0:
             repairs["spans that overlap a longer one, dropped"] += 1
         else:
-            if starts[first] < start or end < ends[after - 1]:
-                repairs["spans that cut a token, widened to whole tokens"] += 1
-            elif (start, end) != (starts[first], ends[after - 1]):
-                repairs["spans that take in spaces, trimmed"] += 1
-            taken[first:after] = b"\1" * (after - first)
-            kept.append(Span(first, after, type))
-    return sorted(kept)
+            taken[span.start : span.end] = b"\1" * (span.end - span.start)
+            kept.append(span)
+    return kept
 
 
-def label_characters(text: str, spans: Iterable[Span], repairs: Counter[str] | None = None) -> list[Sentence]:
-    """Return a text's sentences with IOB2 labels for its character spans. No sentence ends inside a span.
+def _cut(text: str, offsets: Offsets, edges: list[int], repairs: Counter[str]) -> Iterator[tuple[int, int]]:
+    for start, end in offsets:
+        inside = edges[bisect_right(edges, start) : bisect_left(edges, end)]
+        if inside:
+            repairs["tokens that a span starts or ends in, cut there"] += 1
+            parts = (_stripped(text, *part) for part in pairwise([start, *inside, end]))
+            yield from ((first, last) for first, last in parts if first < last)
+        else:
+            yield start, end
 
-    >>> label_characters("visit Port Zorvia", [Span(6, 17, "LOC")])[0].labels
-    ['O', 'B-LOC', 'I-LOC']
-    """
-    pieces = list(split_text(text))
-    tokens = [token for piece in pieces for token in piece.tokens]
-    offsets = [place for piece in pieces for place in piece.offsets or ()]
-    labels = labels_of(token_spans(offsets, spans, Counter() if repairs is None else repairs), len(tokens))
-    breaks = accumulate((len(piece.tokens) for piece in pieces), initial=0)
-    sentences = []
-    for first, after in pairwise(i for i in breaks if i == len(tokens) or labels[i][0] != "I"):
-        start, end = offsets[first][0], offsets[after - 1][1]
-        sentence = Sentence(tokens[first:after], text=text[start:end], offsets=offsets[first:after], start=start)
-        sentence.labels = list(labels[first:after])
-        sentences.append(sentence)
-    return sentences
+
+def _stripped(text: str, start: int, end: int) -> tuple[int, int]:
+    part = text[start:end]
+    return end - len(part.lstrip()), start + len(part.rstrip())

@@ -13,7 +13,7 @@ from pipeline.corpus.labels import PREFIXLESS, LabelCounts, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
 from pipeline.corpus.sentence import MISSING_BREAKS, Sentence
 from pipeline.corpus.source import STANDARD_INPUT, Paths, Source, list_files
-from pipeline.corpus.text import LONGEST_SENTENCE
+from pipeline.corpus.text import LONGEST_SENTENCE, Split, split_text
 from pipeline.errors import notify, require
 
 
@@ -50,7 +50,8 @@ def read_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Corpu
     """Read a file, a folder or a list of them into memory. `options` are those of `ReadOptions`.
 
     Span labels come back as IOB2, and unknown ones as None. With `labelled=False`, raw text and
-    files of bare tokens are read too, and no labels are.
+    files of bare tokens are read too, and no labels are. `split=` takes a function like `split_text`, which
+    then cuts all raw and span-labelled text.
     """
     if not labelled:
         return Corpus(stream_corpus(paths, labelled=False, **options))
@@ -70,19 +71,25 @@ def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Ite
     return open_corpora([paths], **options)[0].sentences
 
 
-def stream_batches(paths: Paths, *, labelled: bool = False, columns: int | None = None, **options: Any) -> Batches:
+def stream_batches(
+    paths: Paths, *, labelled: bool = False, columns: int | None = None, split: Split = split_text, **options: Any
+) -> Batches:
     """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns."""
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
     for path in list_files(paths):
-        file = InputFile(Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns)
+        file = InputFile(
+            Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns, split=split
+        )
         yield from filter(None, read_batches(file, format_of(file)))
 
 
-def open_corpora(groups: Iterable[Paths], *, in_memory: bool = False, **options: Any) -> list[Stream]:
+def open_corpora(
+    groups: Iterable[Paths], *, in_memory: bool = False, split: Split = split_text, **options: Any
+) -> list[Stream]:
     """Go through labelled files once, since what a label means can depend on the very last line."""
     settings = ReadOptions(**options)
-    grouped = [[_File(path, settings, in_memory) for path in list_files(paths)] for paths in groups]
+    grouped = [[_File(path, settings, in_memory, split) for path in list_files(paths)] for paths in groups]
     require(all(grouped), "no file to read was given")
     relabellings = iter(decide([file.counts for files in grouped for file in files], settings))
     return [_stream([(file, next(relabellings)) for file in files]) for files in grouped]
@@ -109,7 +116,8 @@ def _stream(files: Sequence[tuple["_File", Relabelling]]) -> Stream:
 class _File:
     """A labelled file after its first reading. Only a pipe, which cannot be read twice, need be kept."""
 
-    def __init__(self, path: str, options: ReadOptions, in_memory: bool) -> None:
+    def __init__(self, path: str, options: ReadOptions, in_memory: bool, split: Split) -> None:
+        self.split = split
         self.path, self.options = path, options
         file = self._open()
         self.format, self.repairs = format_of(file), file.repairs
@@ -132,7 +140,7 @@ class _File:
                 raise file.error(last.line, f"{problem}; {MISSING_BREAKS}")
 
     def _open(self) -> InputFile:
-        return InputFile(Source(self.path, self.options.encoding), self.options)
+        return InputFile(Source(self.path, self.options.encoding), self.options, split=self.split)
 
     def again(self) -> Iterable[list[Sentence]]:
         return self.kept or read_batches(self._open(), self.format)

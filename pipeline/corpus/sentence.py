@@ -44,7 +44,8 @@ class Sentence:
 
     `labels` is None in an unlabelled file, and a single label is None where it is unknown.
     A sentence cut from running text has `offsets` into that text, of which it keeps only its own
-    stretch: `text` begins at character `start`.
+    stretch: `text` begins at character `start`. A CoNLL-U sentence has offsets into its own `text`;
+    there, words that are not spelt out in it (de and el, in "del") share the offsets of their multiword token.
     """
 
     tokens: list[str]
@@ -56,6 +57,11 @@ class Sentence:
     offsets: list[tuple[int, int]] | None = None
     start: int = 0
     document: str | None = None  # its name within `source`, if the file marks documents
+
+    @property
+    def is_cut_from_text(self) -> bool:
+        """Whether its tokens were found in running text, and not given by its file."""
+        return self.text is not None and self.lines is None
 
     def line_of(self, i: int) -> int:
         return self.line if self.lines is None else self.lines[i]

@@ -1,6 +1,7 @@
 """Running text to sentences and tokens, by Unicode's character classes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import accumulate
 
 import regex
@@ -10,6 +11,8 @@ from pipeline.corpus.source import CHUNK_BYTES, count_lines
 
 LONGEST_SENTENCE = 1_000  # tokens; text that runs on for longer is cut
 _LOOKAHEAD = 300  # characters
+
+Split = Callable[..., Iterable[Sentence]]  # takes and gives what `split_text` does
 
 # Words whose full stop ends no sentence: titles, and initials as Sinhala and Tamil spell them.
 _ABBREVIATIONS = """
@@ -69,16 +72,31 @@ def split_text(text: str, source: str = "text") -> Iterator[Sentence]:
         yield from batch
 
 
-def split_chunks(chunks: Iterable[str], source: str) -> Iterator[list[Sentence]]:
-    """Yield the sentences that each chunk completes. How the text is cut into chunks makes no difference."""
+def split_chunks(chunks: Iterable[str], source: str, split: Split = split_text) -> Iterator[list[Sentence]]:
+    """Yield the sentences that each chunk completes.
+
+    How the text is cut into chunks makes no difference, if `split` ends a sentence at every line break, and looks
+    neither behind the start of a sentence nor far past its end.
+    """
+    sentences_of = _sentences if split is split_text else partial(_split_part, split)
     text, start, line = "", 0, 1
     for chunk in chunks:
         text += chunk
-        sentences = list(_sentences(text, start, source, line))
+        sentences = list(sentences_of(text, start, source, line))
         done = _settled(text, start, sentences)
         yield [sentence for sentence in sentences if sentence.start < start + done]
         text, start, line = text[done:], start + done, line + count_lines(text[:done])
-    yield list(_sentences(text, start, source, line))
+    yield list(sentences_of(text, start, source, line))
+
+
+def _split_part(split: Split, text: str, start: int, source: str, line: int) -> Iterator[Sentence]:
+    """Split the part of a longer text that begins at character `start`, on `line`."""
+    for sentence in split(text, source):
+        sentence.line += line - 1
+        sentence.start += start
+        sentence.offsets = [(first + start, last + start) for first, last in sentence.offsets or ()]
+        sentence.check_limits()
+        yield sentence
 
 
 def _settled(text: str, start: int, sentences: list[Sentence]) -> int:

@@ -22,7 +22,7 @@ def tagged_record(sentence: Sentence, prediction: "Prediction") -> dict[str, Any
     record = {
         "text": text,
         "line": sentence.line,
-        "start": None if sentence.text is None else sentence.start,
+        "start": sentence.start if sentence.is_cut_from_text else None,
         "tokens": sentence.tokens,
         "tags": prediction.labels,
         "offsets": offsets,

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pipeline.corpus import Sentence, Span
-from pipeline.corpus.offsets import label_characters, text_and_offsets, token_spans
-from pipeline.corpus.schemes import labels_of, spans_of, split_label
+from pipeline.corpus.offsets import label_characters, label_tokens, text_and_offsets
+from pipeline.corpus.schemes import spans_of, split_label
+from pipeline.corpus.text import Split, split_text
 
 
 def regions_of(sentence: Sentence, labels: Sequence[str | None], *, plain: bool) -> list[Span]:
@@ -19,7 +20,9 @@ def regions_of(sentence: Sentence, labels: Sequence[str | None], *, plain: bool)
     return [Span(offsets[first][0], offsets[after - 1][1], type) for first, after, type in spans]
 
 
-def sentences_of(text: str, regions: Sequence[Span], *, plain: bool, tokens: list[str] | None = None) -> list[Sentence]:
+def sentences_of(
+    text: str, regions: Sequence[Span], *, plain: bool, tokens: list[str] | None = None, split: Split = split_text
+) -> list[Sentence]:
     """Return a text's labelled sentences. If it is `tokens` joined by spaces, it is not split afresh.
 
     Outside every region a token is O, or unknown if tags are plain.
@@ -27,11 +30,7 @@ def sentences_of(text: str, regions: Sequence[Span], *, plain: bool, tokens: lis
     >>> sentences_of("go home", [Span(0, 2, "VERB")], plain=True)[0].labels
     ['VERB', None]
     """
-    if tokens:
-        spans = token_spans(text_and_offsets(Sentence(tokens))[1], regions, Counter())
-        sentences = [Sentence(tokens, [*labels_of(spans, len(tokens))])]
-    else:
-        sentences = label_characters(text, regions)
+    sentences = [label_tokens(tokens, regions, Counter())] if tokens else label_characters(text, regions, split=split)
     if plain:
         for sentence in sentences:
             sentence.labels = [split_label(str(label))[1] or None for label in sentence.labels or ()]

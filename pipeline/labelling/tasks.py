@@ -17,10 +17,15 @@ def label_studio_result(text: str, region: Span, control: str, target: str) -> d
     return {"from_name": control, "to_name": target, "type": "labels", "value": value}
 
 
+def _as_shown(sentence: Sentence) -> Sentence:
+    """Tokens that a file gave are shown with spaces between them, so that each can be labelled by itself."""
+    return sentence if sentence.is_cut_from_text else Sentence(sentence.tokens, sentence.labels)
+
+
 def write_label_studio(sentences: Iterable[Sentence], out: IO[str], scheme: str) -> None:
     """Write tasks whose field names are those of Label Studio's own template for named entities."""
     tasks = []
-    for sentence in sentences:
+    for sentence in map(_as_shown, sentences):
         text = text_and_offsets(sentence)[0]
         data: dict[str, Any] = {"text": text}
         if [piece.tokens for piece in split_text(text)] != [sentence.tokens] and sentence.text is None:
@@ -33,7 +38,7 @@ def write_label_studio(sentences: Iterable[Sentence], out: IO[str], scheme: str)
 
 def write_doccano(sentences: Iterable[Sentence], out: IO[str], scheme: str) -> None:
     """doccano hands offsets to JavaScript as they are, so they must count UTF-16 units."""
-    for sentence in sentences:
+    for sentence in map(_as_shown, sentences):
         text = text_and_offsets(sentence)[0]
         regions = regions_of(sentence, sentence.labels or (), plain=scheme == "plain")
         labels = [[to_utf16(text, start), to_utf16(text, end), type] for start, end, type in regions]

@@ -1,6 +1,7 @@
 """Exports that mark spans of characters."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -92,13 +93,29 @@ def test_every_way_of_counting_finds_the_span(before, after, utf16, crlf):
 def test_spans_that_do_not_fit_follow_the_rule_and_are_counted(save):
     spans = [[0, 6, "ACT"], [8, 14, "LOC"], [11, 13, "PER"], [17, 18, "GAP"]]
     corpus = read_corpus(save([{"text": "visit Port Zorvia now", "label": spans}]))
-    assert corpus.labels == [["B-ACT", "B-LOC", "I-LOC", "O"]]
+    assert corpus.tokens == [["visit", "Po", "rt", "Zor", "via", "now"]]
+    assert corpus.labels == [["B-ACT", "O", "B-LOC", "I-LOC", "O", "O"]]
     assert corpus.repairs == {
         "spans that take in spaces, trimmed": 1,
-        "spans that cut a token, widened to whole tokens": 1,
+        "tokens that a span starts or ends in, cut there": 2,
         "spans that overlap a longer one, dropped": 1,
         "spans of nothing but spaces, dropped": 1,
     }
+
+
+def test_spans_in_unspaced_text_keep_their_edges(read):
+    record = task("เขาพบมานีที่ลำปาง", result(5, 9, "มานี", "PER"), result(12, 17, "ลำปาง"))
+    assert read([record]) == ["เขาพบ/O มานี/B-PER ที่/O ลำปาง/B-LOC"]
+
+
+@given(st.text("aก'. \n😀", min_size=1, max_size=14), st.sets(st.integers(0, 14), max_size=6))
+def test_a_span_is_never_widened(text, edges):
+    spans = [Span(start, end, f"T{start}") for start, end in pairwise(sorted(edges)) if text[start:end].strip()]
+    spans = [span._replace(end=min(span.end, len(text))) for span in spans]
+    sentences = label_characters(text, spans)
+    found = [(s.text[a:b], type) for s in sentences for a, b, type in regions_of(s, s.labels, plain=False)]
+    assert found == [(text[start:end].strip(), type) for start, end, type in spans]
+    assert "".join(token for sentence in sentences for token in sentence.tokens) == "".join(text.split())
 
 
 def test_only_finished_annotations_count(save):

@@ -29,7 +29,8 @@ def read_batches(file: InputFile, format: str) -> Batches:
     if file.labelled:
         raise file.error(None, "this reads as running text with no labels; if it has labels, name its --format")
     has_blank_lines = not file.source.is_live and _has_blank_lines(file.source.head)
-    return name_articles(split_chunks(file.source.chunks(), file.source.name), has_blank_lines=has_blank_lines)
+    batches = split_chunks(file.source.chunks(), file.source.name, file.split)
+    return name_articles(batches, has_blank_lines=has_blank_lines)
 
 
 def _has_blank_lines(head: list[str]) -> bool:

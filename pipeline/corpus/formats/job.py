@@ -10,6 +10,7 @@ from pipeline.corpus.header import name_key
 from pipeline.corpus.options import Column, ReadOptions
 from pipeline.corpus.sentence import Sentence, quote
 from pipeline.corpus.source import Source
+from pipeline.corpus.text import Split, split_text
 from pipeline.errors import StreamtagError, error_at
 
 Batches = Iterator[list[Sentence]]
@@ -26,6 +27,7 @@ class InputFile:
     options: ReadOptions
     labelled: bool = True
     columns: int | None = None
+    split: Split = split_text
     repairs: Counter[str] = field(default_factory=Counter)
     documents: DocumentMarks = field(default_factory=DocumentMarks)
 

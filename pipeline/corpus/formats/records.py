@@ -77,7 +77,9 @@ class _Records:
         if exported is None:
             self.file.repairs["texts that nobody has labelled, set aside"] += 1
             return []
-        return label_characters(text, place_spans(text, exported, self.file.repairs), self.file.repairs)
+        return label_characters(
+            text, place_spans(text, exported, self.file.repairs), self.file.repairs, self.file.split
+        )
 
     def _chosen(self, record: Record, column: int | str | None) -> str | None:
         if column is None:
