@@ -10,7 +10,7 @@ from pipeline.cli.output import AsJson, show, show_json, show_table
 from pipeline.cli.reading import Reading, open_catalogued, with_reading
 from pipeline.corpus.reader import open_corpora
 from pipeline.corpus.source import list_files
-from pipeline.corpus.statistics import Statistics
+from pipeline.corpus.statistics import MOST_EXAMPLES, Statistics
 
 
 @with_reading
@@ -39,6 +39,7 @@ def _findings(paths: list[str], reading: Reading) -> dict[str, Any]:
         sentences, tokens = statistics.add(path, stream.sentences)
         kind = {"format": stream.format, "scheme": stream.scheme}
         files.append({"file": path, **kind, "sentences": sentences, "tokens": tokens})
+    disagreements = [conflict for stream in streams for conflict in stream.conflicts]
     has_spans = any(stream.scheme != "plain" for stream in streams)
     return {
         "format": ", ".join(dict.fromkeys(stream.format for stream in streams)),
@@ -50,8 +51,8 @@ def _findings(paths: list[str], reading: Reading) -> dict[str, Any]:
         "unknown_labels": statistics.labels[None],
         "repairs": sum((stream.repairs for stream in streams), Counter[str]()),
         "repeated_sentences": statistics.repeated,
-        "conflicting_sentences": len(statistics.conflicting),
-        "conflicts": statistics.conflicts,
+        "conflicting_sentences": len(statistics.conflicting) + len(disagreements),
+        "conflicts": [*disagreements, *statistics.conflicts][:MOST_EXAMPLES],
         "possible_typos": list(statistics.typos(has_spans=has_spans)),
         "overlap": list(statistics.overlaps()),
         "files": files,

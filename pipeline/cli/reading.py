@@ -10,7 +10,7 @@ import typer
 
 from pipeline.cli.output import say
 from pipeline.corpus import ReadOptions
-from pipeline.corpus.options import Format, LabelKind
+from pipeline.corpus.options import EmptyTexts, Format, LabelKind
 from pipeline.corpus.reader import Stream
 
 Reading = dict[str, Any]
@@ -26,6 +26,9 @@ _OPTIONS: dict[str, tuple[str, Any, str]] = {
     "label_kind": ("--label-kind", LabelKind, "Whether labels are plain tags or mark spans."),
     "end_tags": ("--end-tag", list[str] | None, "A tag that ends a sentence. Repeatable."),
     "end_tokens": ("--end-token", list[str] | None, "A token that ends a sentence. Repeatable."),
+    "sheet": ("--sheet", str | None, "The name of a workbook's sheet."),
+    "empty_texts": ("--empty-texts", EmptyTexts, "What it means when an exported text has no spans."),
+    "skip_bad": ("--skip-bad", bool, "Set aside sentences with a bad row, and count them."),
 }
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
@@ -20,6 +20,8 @@ _OTHER_SPELLINGS = (
     re.compile(r"(?P<prefix>[BIESLU]) ?[-_–] ?(?P<type>\S.*)", re.IGNORECASE),
     re.compile(r"(?P<type>.+)[-_](?P<prefix>[BIES])"),
 )
+_UNKNOWNS = (UNKNOWN, "-100")  # the second is what Hugging Face and PyTorch leave out of a loss
+_BMEWO = {"M-": "I-", "W-": "S-"}
 _ENTITY = re.compile(r"(?i)PERS?|PERSON|LOC|LOCATION|GPE|ORG|ORGANI[SZ]ATION|MISC|DATE|TIME|MONEY")
 _PART_OF_SPEECH = re.compile(r"[NVDP]|NN\w*|VB\w?|JJ|RB|DT|PRP|NOUN|VERB|AD[JVP]|PRON|PROPN|DET|PUNCT|\W+")
 
@@ -32,6 +34,7 @@ class LabelCounts:
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name
         self.options = options
+        self.has_regions = False  # see `InputFile`
         self.pairs: Counter[Pair] = Counter()
         self.endings: Counter[str | None] = Counter()
         self.first_lines: dict[str, int] = {}
@@ -79,11 +82,13 @@ def pairs_of(sentence: Sentence) -> Iterable[Pair]:
 class Relabelling:
     """One file's scheme, and what each label becomes after each other label."""
 
-    def __init__(self, counts: LabelCounts) -> None:
+    def __init__(self, counts: LabelCounts, *, regions_are_tags: bool = False) -> None:
         self.counts = counts
         self.scheme = "plain"
         self.repairs: Counter[str] = Counter()
-        self.names = {label: self._name(label) for label in counts.first_lines if label != UNKNOWN}
+        self.names = {label: self._name(label) for label in counts.first_lines if label not in _UNKNOWNS}
+        if regions_are_tags and counts.has_regions:
+            self.names = {label: split_label(name)[1] for label, name in self.names.items() if name != "O"}
         self.written: Counter[str] = Counter()
         for (_, label), count in counts.pairs.items():
             if label in self.names:
@@ -100,9 +105,19 @@ class Relabelling:
 
     def respelt_counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for label, name in self.names.items():
-            counts[_respell(name)] += self.written[label]
+        for label, name in self._span_names().items():
+            counts[name] += self.written[label]
         return counts
+
+    def _span_names(self) -> dict[str, str]:
+        """Return what each label means if the labels mark spans, leaving out those that then mean "unknown"."""
+        names = {label: _respell(name) for label, name in self.names.items()}
+        prefixes = {name[0] for name in names.values() if SPAN_LABEL.fullmatch(name)}
+        if "E" in prefixes:  # BMES and BMEWO have their own letters for the middle of a span, and for a whole one
+            names = {label: _BMEWO.get(name[:2], name[:2]) + name[2:] for label, name in names.items()}
+        if prefixes and ("O" in names.values() or prefixes & {"U", "L"}):
+            names.pop("-", None)  # spaCy's mark for a missing label
+        return names
 
     @cached_property
     def _changes_nothing(self) -> bool:
@@ -119,8 +134,8 @@ class Relabelling:
         return batch
 
     def as_spans(self, *, prefixed: bool) -> None:
-        names = {label: _respell(name) for label, name in self.names.items()}
-        respelt = sum(self.written[label] for label, name in names.items() if name != self.names[label])
+        names = self._span_names()
+        respelt = sum(self.written[label] for label, name in self.names.items() if name != _respell(name))
         self.repairs += Counter({"labels such as b-PER, B_PER, o or Other, respelt": respelt})
         if prefixed:
             self._check_prefixes(names)
@@ -133,10 +148,11 @@ class Relabelling:
 
     def _check_prefixes(self, names: dict[str, str]) -> None:
         is_typed = any(map(SPAN_LABEL.fullmatch, names.values()))
-        for label, name in names.items():
-            if name != "O" and is_typed and not SPAN_LABEL.fullmatch(name):
-                problem = f"the label {quote(label)} is neither O nor like B-PER, as the others are"
-                raise self.counts.error(label, f"{problem}; correct it, or give --label-kind plain")
+        strays = [label for label, name in names.items() if name != "O" and not SPAN_LABEL.fullmatch(name)]
+        if is_typed and strays:
+            problem = f"the label {quote(strays[0])} is neither O nor like B-PER, as the others are"
+            others = "".join(f", nor is {quote(s)} (line {self.counts.first_lines[s]})" for s in strays[1:6])
+            raise self.counts.error(strays[0], f"{problem}{others}; correct it, or give --label-kind plain")
         if scheme_of(names.values()) == "plain":
             label = next(label for label, name in names.items() if name[0] in "LU")
             raise self.counts.error(label, f"the label {quote(label)} is BILOU, but others are BIOES")
@@ -144,7 +160,7 @@ class Relabelling:
     def _count_repairs(self, names: dict[str, str]) -> None:
         bad = free_beginnings = unclosed = 0
         for (before, label), count in self.counts.pairs.items():
-            if label != UNKNOWN and before != UNKNOWN:
+            if label in names and (before is None or before in names):
                 name, previous = names[label], names.get(before or "", "O")
                 bad += count * (name[0] in "IEL" and not _continues(previous, name))
                 free_beginnings += count * (name[0] == "B" and not _continues(previous, f"I{name[1:]}"))
@@ -174,7 +190,8 @@ def _iob2(before: str | None, label: str, names: dict[str, str]) -> str | None:
     if name is None or name == "O":
         return name
     # After an unknown label, the span may well have begun already.
-    is_inside = name[0] in "IEL" if before == UNKNOWN else _continues(names.get(before or "", "O"), name)
+    follows_unknown = before is not None and before not in names
+    is_inside = name[0] in "IEL" if follows_unknown else _continues(names.get(before or "", "O"), name)
     return join_label("I" if is_inside else "B", split_label(name)[1])
 
 
@@ -203,9 +220,32 @@ def _is_prefixless(counts: Counter[str]) -> bool:
     return counts["O"] > 0 and (3 * counts["O"] >= counts.total() or counts["O"] == max(counts.values()))
 
 
-def decide(all_counts: Sequence[LabelCounts], options: ReadOptions) -> list[Relabelling]:
+def _regions_are_tags(all_counts: Sequence[LabelCounts], kind: str, known_tags: Collection[str]) -> bool:
+    """Whether the regions of these exports give their tokens a plain tag, as a POS project's do, or mark spans."""
+    labels: Counter[str] = Counter()
+    for counts in all_counts:
+        if counts.has_regions:
+            for (_, label), count in counts.pairs.items():
+                labels[label] += count
+    types: Counter[str] = Counter()
+    for label in filter(SPAN_LABEL.fullmatch, labels):
+        types[split_label(label)[1]] += labels[label]
+    if kind == "spans":
+        return False
+    if kind == "plain" and types.total() > labels["O"]:
+        return True
+    n_known = sum(count for type, count in types.items() if type in known_tags)
+    n_parts_of_speech = sum(count for type, count in types.items() if _PART_OF_SPEECH.fullmatch(type))
+    n_inner = sum(count for label, count in labels.items() if label.startswith("I-"))
+    return 2 * n_known > types.total() or 2 * (n_parts_of_speech - n_inner) > types.total()
+
+
+def decide(
+    all_counts: Sequence[LabelCounts], options: ReadOptions, known_tags: Collection[str] = ()
+) -> list[Relabelling]:
     """Return how to read each file's labels, such that all are spans or all are plain tags."""
-    files = [Relabelling(counts) for counts in all_counts]
+    regions_are_tags = _regions_are_tags(all_counts, options.label_kind, known_tags)
+    files = [Relabelling(counts, regions_are_tags=regions_are_tags) for counts in all_counts]
     if options.label_kind == "plain":
         return files
     for file in files:

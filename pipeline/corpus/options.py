@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, get_args
 
-import webencodings
-
 from pipeline.corpus.sentence import Sentence
+from pipeline.corpus.source import find_encoding
 from pipeline.errors import require
 
-Format = Literal["auto", "conll", "conllu", "inline", "csv", "tsv", "jsonl", "json", "text"]
+Format = Literal["auto", "conll", "conllu", "inline", "csv", "tsv", "jsonl", "json", "xlsx", "parquet", "brat", "text"]
 LabelKind = Literal["auto", "plain", "spans"]
+EmptyTexts = Literal["ask", "unlabelled", "no-entity"]
 Column = int | str | None
 
 
@@ -28,17 +28,17 @@ class ReadOptions:
     label_kind: LabelKind = "auto"
     end_tags: list[str] | None = None
     end_tokens: list[str] | None = None
+    sheet: str | None = None
+    empty_texts: EmptyTexts = "ask"
+    skip_bad: bool = False
 
     def __post_init__(self) -> None:
-        for name, choices in ("format", get_args(Format)), ("label_kind", get_args(LabelKind)):
-            value = getattr(self, name)
+        for name, kind in ("format", Format), ("label_kind", LabelKind), ("empty_texts", EmptyTexts):
+            value, choices = getattr(self, name), get_args(kind)
             require(value in choices, f"{name} must be one of {', '.join(choices)}, not {value!r}")
         for name in "label_names", "end_tags", "end_tokens":
             require(not isinstance(getattr(self, name), str), f"{name} must be a list")
-        require(
-            webencodings.lookup(self.encoding),
-            f"unknown encoding {self.encoding!r}; try a name such as utf-8, utf-16le or windows-1252",
-        )
+        find_encoding(self.encoding)
 
     @property
     def has_ends(self) -> bool:

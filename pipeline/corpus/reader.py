@@ -1,13 +1,16 @@
 """From paths to sentences: the one way in for every command and experiment."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pipeline.corpus.formats.detect import format_of, read_batches
+from pipeline.corpus.formats.frames import frame_format
 from pipeline.corpus.formats.job import Batches, InputFile
 from pipeline.corpus.labels import PREFIXLESS, LabelCounts, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
@@ -44,14 +47,15 @@ class Stream:
     format: str
     scheme: str
     repairs: Counter[str]
+    conflicts: list[dict[str, Any]] = field(default_factory=list)  # texts whose annotations disagree
 
 
 def read_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Corpus:
-    """Read a file, a folder or a list of them into memory. `options` are those of `ReadOptions`.
+    """Read a file, a folder, a DataFrame, a Hugging Face dataset or a list of them into memory.
 
     Span labels come back as IOB2, and unknown ones as None. With `labelled=False`, raw text and
-    files of bare tokens are read too, and no labels are. `split=` takes a function like `split_text`, which
-    then cuts all raw and span-labelled text.
+    files of bare tokens are read too, and no labels are. `options` are those of `ReadOptions`, and `split`:
+    a function like `split_text`, which then cuts all raw and span-labelled text.
     """
     if not labelled:
         return Corpus(stream_corpus(paths, labelled=False, **options))
@@ -72,27 +76,61 @@ def stream_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Ite
 
 
 def stream_batches(
-    paths: Paths, *, labelled: bool = False, columns: int | None = None, split: Split = split_text, **options: Any
+    paths: Paths,
+    *,
+    labelled: bool = False,
+    columns: int | None = None,
+    split: Split = split_text,
+    keep_input: bool = False,
+    **options: Any,
 ) -> Batches:
-    """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns."""
+    """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns.
+
+    With `keep_input`, a sentence also has its record's other `fields`, or its `original` rows.
+    """
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
-    for path in list_files(paths):
-        file = InputFile(
-            Source(path, settings.encoding, is_live=True), settings, labelled=False, columns=columns, split=split
-        )
+    repairs: Counter[str] = Counter()
+    for given in _inputs(paths):
+        file = _open(given, settings, labelled=False, columns=columns, split=split, keeps_input=keep_input)
         yield from filter(None, read_batches(file, format_of(file)))
+        repairs += file.repairs
+    notify_repairs(Corpus(repairs=repairs))
 
 
 def open_corpora(
-    groups: Iterable[Paths], *, in_memory: bool = False, split: Split = split_text, **options: Any
+    groups: Iterable[Paths],
+    *,
+    in_memory: bool = False,
+    split: Split = split_text,
+    known_tags: Collection[str] = (),
+    **options: Any,
 ) -> list[Stream]:
-    """Go through labelled files once, since what a label means can depend on the very last line."""
+    """Go through labelled files once, since what a label means can depend on the very last line.
+
+    `known_tags` are the plain tags of the model that the files are for. An export that uses them is read as tags.
+    """
     settings = ReadOptions(**options)
-    grouped = [[_File(path, settings, in_memory, split) for path in list_files(paths)] for paths in groups]
+    grouped = [[_CheckedFile(given, settings, in_memory, split) for given in _inputs(paths)] for paths in groups]
     require(all(grouped), "no file to read was given")
-    relabellings = iter(decide([file.counts for files in grouped for file in files], settings))
+    relabellings = iter(decide([file.counts for files in grouped for file in files], settings, known_tags))
     return [_stream([(file, next(relabellings)) for file in files]) for files in grouped]
+
+
+def _inputs(paths: Any) -> list[Any]:
+    """Return the paths of files, and the tables in memory."""
+    if isinstance(paths, str | os.PathLike):
+        return list_files(paths)
+    given = [paths] if frame_format(paths) else list(paths)
+    if not any(map(frame_format, given)):
+        return list_files(given)
+    return [found for item in given for found in ([item] if frame_format(item) else list_files(item))]
+
+
+def _open(given: Any, options: ReadOptions, *, labelled: bool = True, **how: Any) -> InputFile:
+    if isinstance(given, str):
+        return InputFile(Source(given, options.encoding, is_live=not labelled), options, labelled, **how)
+    return InputFile(Source(str(frame_format(given))), options, labelled, frame=given, **how)
 
 
 def notify_repairs(corpus: Corpus | Stream) -> None:
@@ -102,7 +140,7 @@ def notify_repairs(corpus: Corpus | Stream) -> None:
         notify(f"note: {repair}: {count:,}")
 
 
-def _stream(files: Sequence[tuple["_File", Relabelling]]) -> Stream:
+def _stream(files: Sequence[tuple["_CheckedFile", Relabelling]]) -> Stream:
     batches = (relabelling.apply(batch) for file, relabelling in files for batch in file.again())
     schemes = [relabelling.scheme for _, relabelling in files if relabelling.names]
     return Stream(
@@ -110,19 +148,21 @@ def _stream(files: Sequence[tuple["_File", Relabelling]]) -> Stream:
         ", ".join(dict.fromkeys(file.format for file, _ in files)),
         ", ".join(dict.fromkeys(schemes)) or "plain",
         sum((file.repairs + relabelling.repairs for file, relabelling in files), Counter[str]()),
+        [conflict for file, _ in files for conflict in file.conflicts],
     )
 
 
-class _File:
-    """A labelled file after its first reading. Only a pipe, which cannot be read twice, need be kept."""
+class _CheckedFile:
+    """A labelled file after its first reading. Only what cannot be read twice, such as a pipe, need be kept."""
 
-    def __init__(self, path: str, options: ReadOptions, in_memory: bool, split: Split) -> None:
-        self.split = split
-        self.path, self.options = path, options
+    def __init__(self, given: Any, options: ReadOptions, in_memory: bool, split: Split) -> None:
+        self._open = partial(_open, given, options, split=split)
         file = self._open()
-        self.format, self.repairs = format_of(file), file.repairs
+        self.format = format_of(file)
+        self.repairs = file.repairs
+        self.conflicts = file.conflicts
         self.counts = LabelCounts(file.source.name, options)
-        is_kept = in_memory or path == STANDARD_INPUT or not Path(path).is_file()
+        is_kept = in_memory or not isinstance(given, str) or given == STANDARD_INPUT or not Path(given).is_file()
         self.kept: list[list[Sentence]] = []
         spellings: dict[Any, Any] = {}
         last = None
@@ -131,6 +171,7 @@ class _File:
                 self.kept.append(_share_strings(batch, spellings))
             self.counts.add(batch)
             last = batch[-1] if batch else last
+        self.counts.has_regions = file.has_regions
         if last is None:
             raise file.error(None, "; ".join(["there are no labelled sentences", *file.repairs]))
         if self.counts.endings.total() == 1 and len(last.tokens) > LONGEST_SENTENCE:
@@ -138,9 +179,6 @@ class _File:
             if stops > 10:
                 problem = f"the whole file is one sentence of {len(last.tokens):,} tokens, with {stops} full stops"
                 raise file.error(last.line, f"{problem}; {MISSING_BREAKS}")
-
-    def _open(self) -> InputFile:
-        return InputFile(Source(self.path, self.options.encoding), self.options, split=self.split)
 
     def again(self) -> Iterable[list[Sentence]]:
         return self.kept or read_batches(self._open(), self.format)

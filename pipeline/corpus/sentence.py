@@ -1,9 +1,9 @@
 """Sentences, as every other layer sees them."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from pipeline.errors import StreamtagError, error_at, require
 
@@ -39,6 +39,21 @@ class Span(NamedTuple):
 
 
 @dataclass(slots=True)
+class Original:
+    """A sentence as its column file has it, so that it can be written back with new labels."""
+
+    rows: list[list[str]]  # one for each token
+    comments: list[str] = field(default_factory=list)  # the lines above them
+    others: dict[int, list[list[str]]] = field(default_factory=dict)  # rows of no token, by the token that follows
+    names: Sequence[str] = ()  # a table's header
+    # For CoNLL-U, which has a place for labels: takes a row, a label and whether that marks spans.
+    with_label: Callable[[list[str], str, bool], list[str]] | None = None
+
+    def part(self, start: int, end: int) -> "Original":
+        return Original(self.rows[start:end], [] if start else self.comments, names=self.names)
+
+
+@dataclass(slots=True)
 class Sentence:
     """Tokens exactly as read, their labels, and where they came from.
 
@@ -57,6 +72,9 @@ class Sentence:
     offsets: list[tuple[int, int]] | None = None
     start: int = 0
     document: str | None = None  # its name within `source`, if the file marks documents
+    # These two are kept only on request: see `stream_batches`.
+    fields: dict[str, Any] | None = None  # its record's id and other fields
+    original: Original | None = None
 
     @property
     def is_cut_from_text(self) -> bool:
@@ -93,6 +111,8 @@ class Sentence:
             self.line_of(start),
             None if self.lines is None else self.lines[start:end],
             document=self.document,
+            fields=self.fields,
+            original=None if self.original is None else self.original.part(start, end),
         )
 
 

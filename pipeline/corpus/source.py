@@ -1,5 +1,6 @@
 """From paths to text, a chunk at a time."""
 
+import codecs
 import gzip
 import io
 import os
@@ -18,7 +19,7 @@ import webencodings
 
 from pipeline.corpus.database import as_jsonl
 from pipeline.corpus.sentence import MAX_LINE_CHARACTERS
-from pipeline.errors import error_at
+from pipeline.errors import StreamtagError, error_at
 from pipeline.files import HEADER_BYTES, kind_of_header, resolved
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -28,6 +29,8 @@ CHUNK_BYTES = 1 << 16
 HEAD_CHARACTERS = 1 << 15
 PATIENCE_SECONDS = 0.3
 
+_LINE_END = re.compile(r"[\r\n]")
+_BRAT_SETTINGS = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
 _NOT_CORPUS = re.compile(r"(?i)[.~].*|.*~|__macosx|(readme|licen[cs]e|sha\d+sums)(\.\w+)?|thumbs\.db|desktop\.ini")
 
 
@@ -45,16 +48,31 @@ def list_files(paths: Paths, apart: Collection[Path] = ()) -> list[str]:
             files += inside
         else:
             raise error_at(path, None, "the folder holds no files to read")
-    return files
+    # A brat text brings its annotations with it.
+    texts = {file.removesuffix(".txt") for file in files if file.endswith(".txt")}
+    return [file for file in files if not (file.endswith(".ann") and file.removesuffix(".ann") in texts)]
 
 
 def _files_in(folder: Path) -> list[str]:
     found = [
         str(path)
         for path in folder.rglob("*")
-        if not path.is_dir() and not any(map(_NOT_CORPUS.fullmatch, path.relative_to(folder).parts))
+        if not path.is_dir()
+        and path.name not in _BRAT_SETTINGS
+        and not any(map(_NOT_CORPUS.fullmatch, path.relative_to(folder).parts))
     ]
     return sorted(found, key=lambda name: (re.sub(r"\d+", lambda number: number[0].zfill(20), name), name))
+
+
+def find_encoding(name: str) -> webencodings.Encoding:
+    """Return the encoding that a web page would mean by this name, or else Python's."""
+    if encoding := webencodings.lookup(name):
+        return encoding
+    try:
+        "a".encode(name)  # refuses codecs that are not for text, such as base64
+        return webencodings.Encoding(name, codecs.lookup(name))
+    except (LookupError, ValueError):
+        raise StreamtagError(f"unknown encoding {name!r}; try a name such as utf-8, utf-16le or latin-1") from None
 
 
 def suffix_of(path: str) -> str:
@@ -112,12 +130,16 @@ class Source:
 
     def blocks(self) -> Iterator[str]:
         """Whole lines, each ending in a line feed."""
+        return map(_with_line_feeds, self._exact_blocks())
+
+    def _exact_blocks(self) -> Iterator[str]:
         rest = ""
-        for chunk in map(_with_line_feeds, self._chunks):
-            if len(rest) + (chunk.find("\n") + 1 or len(chunk)) > MAX_LINE_CHARACTERS:
+        for chunk in self._chunks:
+            first_end = _LINE_END.search(chunk)
+            if len(rest) + (first_end.end() if first_end else len(chunk)) > MAX_LINE_CHARACTERS:
                 problem = f"the line has more than {MAX_LINE_CHARACTERS:,} characters; are line breaks missing?"
                 raise error_at(self.name, self._line, problem)
-            end = chunk.rfind("\n") + 1
+            end = max(chunk.rfind("\n"), chunk.rfind("\r")) + 1
             if end:
                 yield rest + chunk[:end]
                 rest = ""
@@ -125,13 +147,16 @@ class Source:
         if rest:
             yield rest + "\n"
 
+    def lines_with_ends(self) -> Iterator[str]:
+        return chain.from_iterable(io.StringIO(block, newline="") for block in self._exact_blocks())
+
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(block[:-1].split("\n") for block in self.blocks())
 
     def _decode(self, encoding: str, errors: str) -> Iterator[str]:
         held = ""
         try:
-            for chunk in webencodings.iter_decode(self._bytes(), encoding, errors=errors)[0]:
+            for chunk in webencodings.iter_decode(self._bytes(), find_encoding(encoding), errors=errors)[0]:
                 if "\0" in chunk:
                     problem = "this is not text, or is UTF-16 with no byte-order mark (use --encoding utf-16le)"
                     raise error_at(self.name, self._line + count_lines(chunk.partition("\0")[0]), problem)
@@ -152,7 +177,8 @@ class Source:
             stream: Any = sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self._open())
             kind = kind_of_header(stream.peek(HEADER_BYTES) if hasattr(stream, "peek") else b"")
             if kind == "archive":
-                raise error_at(self.name, None, "this is a workbook or archive; save it as CSV, or unpack it")
+                problem = "this is an archive, or a workbook that is not a .xlsx file; unpack it, or save it as CSV"
+                raise error_at(self.name, None, problem)
             if kind == "store":
                 yield from as_jsonl(Path(self.path))
                 return

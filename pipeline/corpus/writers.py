@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from pipeline.corpus.documents import is_named, new_document_comment, with_documents
 from pipeline.corpus.formats.conll import DOCUMENT_START
-from pipeline.corpus.formats.conllu import SPAN_KEY
+from pipeline.corpus.formats.conllu_columns import SPAN_KEY
 from pipeline.corpus.schemes import in_scheme
 from pipeline.corpus.sentence import UNKNOWN, Sentence, columns_of, quote
 
@@ -41,7 +41,7 @@ def write_conll(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plai
 
 
 def write_conllu(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:
-    """Write plain tags as UPOS, and span labels as NER= in MISC."""
+    """Write plain tags as UPOS, and span labels as NE= in MISC."""
     for number, (sentence, document, opens_document) in enumerate(with_documents(sentences), 1):
         text = " ".join(sentence.tokens) if sentence.text is None else " ".join(sentence.text.split())
         lines = [f"# sent_id = {number}", f"# text = {text}"]
@@ -49,7 +49,7 @@ def write_conllu(sentences: Iterable[Sentence], out: IO[str], scheme: str = "pla
             lines.insert(0, new_document_comment(document if is_named(sentence.document) else None))
         for i, (token, label) in enumerate(zip(sentence.tokens, _labels(sentence, scheme), strict=True)):
             upos, misc = label, []
-            if scheme != "plain" and label != UNKNOWN:
+            if scheme != "plain":
                 if "|" in label:
                     raise sentence.error(i, f"CoNLL-U cannot hold the | in {quote(label)}; write CoNLL instead")
                 upos, misc = UNKNOWN, [f"{SPAN_KEY}={label}"]

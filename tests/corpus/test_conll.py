@@ -57,7 +57,7 @@ def test_a_token_may_hold_a_space_between_tabs(read):
         ("a DT O\n\n# O\nc DT O\n", "data.txt:3: expected 3 columns but found 2"),
         ("a O\nb O\n\n#zorvia\nc O\n", "data.txt:4: expected 2 columns but found 1"),
         ("a O\nPort Zorvia B-LOC\nb O\n", "a token with a space needs tabs"),
-        ("a\tO\nb O\nc\tO\n", "separate the columns with tabs"),
+        ("a\tO\nPort Zorvia\nc\tO\n", "separate the columns with tabs"),
         ("a\nb\n\nc\n", "no column of labels"),
         ("O\tvisit\nB-LOC\tZorvia\n", "swapped"),
         ("O visit\nB-LOC Zorvia\n", "swapped"),
@@ -70,6 +70,33 @@ def test_a_token_may_hold_a_space_between_tabs(read):
 )
 def test_faults_are_named(refusal, content, message):
     assert message in refusal(content)
+
+
+def test_spaces_in_place_of_a_tab_are_repaired(save):
+    corpus = read_corpus(save("go\tO\nKel   LOC\nnow\tO\n! O\nPort Kel\tLOC\nso\tO\n"), end_tokens=["!"])
+    assert corpus.tokens == [["go", "Kel", "now", "!"], ["Port Kel", "so"]]
+    assert corpus.repairs == {"rows with spaces in place of a tab": 2}
+
+
+@pytest.mark.parametrize("inner", ["O", "B-LOC"])
+def test_a_column_of_inner_spans_is_not_taken_for_the_labels(read, refusal, inner):
+    content = f"Kel B-ORG {inner}\nUnited I-ORG O\nwon O O\n"
+    assert "--label-column 2 or --label-column 3" in refusal(content)
+    assert read(content, label_column=2) == ["Kel/B-ORG United/I-ORG won/O"]
+
+
+def test_chunks_and_predictions_are_not_outer_spans(read):
+    assert read("we B-NP O\nsaw B-VP O\nKel B-NP B-LOC\n") == ["we/O saw/O Kel/B-LOC"]
+    assert read("Oolu B-PER B-PER\nKel B-LOC B-ORG\n") == ["Oolu/B-PER Kel/B-ORG"]
+
+
+def test_a_label_with_a_space_is_named_however_common(refusal):
+    message = refusal("see V O\nOld N B-Work of art\nKel N I-Work of art\nSong N I-Work of art\n", "a.conll")
+    assert message.startswith("a.conll:2: the label 'B-Work of art' holds a space; write 'B-Work_of_art'")
+
+
+def test_webanno_is_named(refusal):
+    assert "WebAnno TSV" in refusal("#FORMAT=WebAnno TSV 3.2\n\n#Text=Kel\n1-1\t0-3\tKel\tLOC\n", "a.tsv")
 
 
 def test_a_comment_of_one_word_is_not_a_tagged_hash(read):

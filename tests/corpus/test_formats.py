@@ -38,6 +38,26 @@ def test_conllu_labels_can_be_chosen(read, refusal):
     assert "no column 'tags'" in refusal(TREEBANK, label_column="tags")
 
 
+@pytest.mark.parametrize("key", ["name", "NE", "NER"])
+def test_a_key_on_entities_alone_leaves_the_rest_outside(read, key):
+    content = row(1, "visit", "VERB") + row(2, "Zorvia", "PROPN", misc=f"{key}=B-LOC|SpaceAfter=No")
+    assert read(content, label_column=key) == read(content, label_column="NER") == [A]
+    assert read(content.replace("VERB", "_").replace("PROPN", "_")) == [A]
+    assert read((row(1, "go", "VERB") + "\n") * 2000 + content, label_column=key) == ["go/O"] * 2000 + [A]
+
+
+def test_a_key_that_the_file_never_has_is_not_all_outside(refusal):
+    assert "no word has name= in MISC" in refusal(row(1, "go", "VERB"), label_column="name")
+
+
+def test_conllu_plus_names_its_own_columns(read, refusal):
+    content = "# global.columns = ID FORM X:NE XPOS\n1\tvisit\t*\tv\n2\tZorvia\tB-LOC\tn\n"
+    assert read(content, label_column="X:NE") == [A]
+    assert read(content) == ["visit/v Zorvia/n"]
+    assert read("# global.columns = FORM NER\n#\tO\nZorvia\tB-LOC\n") == ["#/O Zorvia/B-LOC"]
+    assert "which of FORM, A, B" in refusal("# global.columns = FORM A B\ngo\tx\ty\n")
+
+
 def test_conllu_faults_are_named(refusal):
     assert refusal(TREEBANK + row(1, "next", "X")).startswith("data.txt:7: expected word 4")
     assert refusal(TREEBANK + row(4, "", "X")).startswith("data.txt:7: CoNLL-U needs 10")
@@ -68,7 +88,7 @@ def test_inline(read, content, expected):
 
 def test_inline_ends_and_faults(read, refusal):
     assert read("go_V ._. why_Q\n", end_tags=["."]) == ["go/V ./.", "why/Q"]
-    assert refusal("a_X b_Y\nc_X d e_Y\n") == "data.txt:2: expected word_TAG but found 'd'"
+    assert refusal("a_X b_Y\nc_X d e_Y\n").startswith("data.txt:2: expected word_TAG but found 'd'")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +135,7 @@ def test_table_columns(save, read):
         ("sent,word,tag\n1,a,O\n2,b,O\n1,c,O\n", "a.csv:4: sentence '1' already ended"),
         ("sent,word,tag,label\n1,a,O,O\n", "a.csv:1: both 'tag' and 'label'"),
         ("word,tag\na,O\nb,O\n", "a.csv:1: nothing marks where sentences end"),
-        ("id,text,label\n1,good film,yes\n2,bad film,no\n", "a.csv:1: nothing marks"),
+        ("id,text,label\n1,good film,yes\n2,bad film,no\n", "a.csv:1: each row has several words but one label"),
         ("sent,word,tag\n,a,O\n,b,O\n", "a.csv:2: the first row of a sentence needs"),
         ("sent\tpos\ttag\n1\tN\tO\n", "a.csv:1: no column is named as the tokens"),
         ("", "no labelled sentences"),

@@ -25,6 +25,9 @@ def conll(labels):
         ("drug drug dose O O O", "B-drug I-drug B-dose O O O", "no prefixes"),
         ("b-PER I_PER o LOC-B 0", "B-PER I-PER O B-LOC O", "IOB2"),
         ("Other LOC Other", "O B-LOC O", "no prefixes"),
+        ("B-X M-X E-X S-X W-X", "B-X I-X I-X B-X B-X", "BIOES"),
+        ("- U-X - L-X O", "None B-X None I-X O", "BILOU"),
+        ("O -100 B-X", "O None B-X", "IOB2"),
         ("O O", "O O", "IOB2"),
         ("_ I-X O _", "None I-X O None", "IOB2"),
     ],
@@ -46,6 +49,7 @@ def test_span_schemes_become_iob2(save, written, meant, scheme):
         "N_NN I_X V_VM S",
         "NNN ? VP ?",
         "E S L",
+        "NOUN - VERB M-X",
     ],
 )
 def test_plain_tags_stay_plain(save, tags):
@@ -76,6 +80,16 @@ def test_repairs_are_counted(save):
 @pytest.mark.parametrize("stray", ["BPER", "PER", "B", "B-", "OO"])
 def test_one_stray_label_does_not_make_spans_plain(refusal, stray):
     assert refusal(conll(f"O B-PER I-PER | O {stray} O")).startswith(f"data.txt:6: the label '{stray}'")
+
+
+def test_every_stray_label_is_named(refusal):
+    assert "'BPER' is neither O nor like B-PER, as the others are, nor is 'M-X' (line 5)" in refusal(
+        conll("O B-X BPER O M-X")
+    )
+
+
+def test_a_dash_that_may_mean_outside_is_not_taken_as_unknown(refusal):
+    assert "the label '-' is neither O" in refusal(conll("- B-PER I-PER - -"))
 
 
 def test_another_name_for_outside_does_not_make_spans_plain(refusal):

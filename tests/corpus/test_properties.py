@@ -47,7 +47,7 @@ def test_the_conllu_library_reads_what_we_write(save):
     WRITERS["conllu"](read_corpus(save([{"text": "See Zorvia.", "label": [[4, 10, "LOC"]]}])), out, "BIOES")
     [sentence] = conllu.parse(out.getvalue())
     assert sentence.metadata["text"] == "See Zorvia."
-    assert (sentence[1]["form"], sentence[1]["misc"]) == ("Zorvia", {"NER": "S-LOC", "SpaceAfter": "No"})
+    assert (sentence[1]["form"], sentence[1]["misc"]) == ("Zorvia", {"NE": "S-LOC", "SpaceAfter": "No"})
 
 
 VALUE = {"start": 2, "end": 3, "text": "b", "labels": ["X"]}
@@ -56,8 +56,13 @@ SOUND = {
     "a.conllu": "# text = a\n1-2\tab\t_\t_\t_\t_\t_\t_\t_\t_\n1\ta\t_\tX\t_\t_\t_\t_\t_\tNER=O\n\n",
     "a.txt": "visit_V Zorvia_N ._.\nwhy_? so_Q\n",
     "a.csv": 'doc,id,word,pos,tag\n1,1,visit,V,O\n1,1,",",P,O\n,2,Zorvia,N,B-LOC\n',
+    "b.csv": "id,tokens,tags\n1,\"['a', 'b']\",['O' 'B-X']\n2,['c'],['O']\n",
+    "c.csv": 'id,text,label\n1,a b c,"[[0, 1, ""X""]]"\n2,"d e\nf",[]\n',
+    "a.conllup": "# global.columns = FORM MISC A:NE\n# newdoc\na\tname=B-X\t*\nb\t_\tB-X\n",
     "a.tsv": "sent\tword\ttag\n1\tvisit\t0\n2\tZorvia\t1\n",
     "a.jsonl": '{"tokens": ["a", "b"], "tags": ["O", "B-X"], "columns": [["N", "V"]]}\n'
+    '{"text": "a", "spans": [{"start": 0, "end": 1, "label": "X"}], "answer": "accept", "_view_id": "ner"}\n'
+    '{"id": 1, "text": "a", "ner": [{"start": 0, "end": 1, "labels": ["X"]}], "annotation_id": 1}\n'
     '{"text": "😀 b", "label": [[2, 3, "X"]]}\n["a b", {"entities": [[0, 1, "X"]]}]\n',
     "a.json": json.dumps([{"data": {"text": "a b"}, "annotations": [{"result": [{"value": VALUE}]}]}]),
 }
@@ -97,7 +102,9 @@ def test_damage_is_read_or_refused_in_one_line(save, name):
     rng = random.Random(name)
     for _ in range(300):
         content = damaged(SOUND[name].encode(), rng)
-        options = rng.choice([{}, {}, {"labelled": False}, {"end_tags": ["O"]}, {"label_names": ["O", "B-X"]}])
+        options = rng.choice(
+            [{}, {}, {"labelled": False}, {"end_tags": ["O"]}, {"skip_bad": True}, {"label_names": ["O", "B-X"]}]
+        )
         assert read_or_refuse(save(content, rng.choice([name, "unnamed"])), **options), content
 
 

@@ -33,6 +33,11 @@ def test_other_encodings_must_be_named(read, refusal):
     assert "not valid utf-16" in refusal(codecs.BOM_UTF16_LE + b"a\0b")
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf_8", "cp437", "mac_roman", "utf_16_be"])
+def test_pythons_codec_names_work(read, encoding):
+    assert read("thé O\n".encode(encoding), encoding=encoding) == ["thé/O"]
+
+
 def test_what_is_not_text_is_named(refusal, tmp_path):
     assert "save it as CSV" in refusal(b"PK\x03\x04rest", "a.xlsx")
     assert "cut short" in refusal(gzip.compress(TEXT.encode())[:-9])
@@ -40,7 +45,10 @@ def test_what_is_not_text_is_named(refusal, tmp_path):
         read_corpus(tmp_path / "absent")
 
 
-@pytest.mark.parametrize("options", [{"format": "xml"}, {"encoding": "klingon"}, {"end_tags": "FS"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"format": "xml"}, {"encoding": "klingon"}, {"encoding": "base64"}, {"empty_texts": "x"}, {"end_tags": "FS"}],
+)
 def test_bad_options_are_refused(options):
     with pytest.raises(StreamtagError, match=next(iter(options))):
         ReadOptions(**options)

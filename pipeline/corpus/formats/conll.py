@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline.corpus.formats.job import Batches, InputFile, tag_share
+from pipeline.corpus.schemes import SPAN_LABEL
 from pipeline.corpus.sentence import (
     MAX_RECORD_CHARACTERS,
     MAX_SENTENCE_TOKENS,
     MAX_TOKEN_CHARACTERS,
+    UNKNOWN,
+    Original,
     Sentence,
     Tokens,
     quote,
@@ -19,6 +22,7 @@ DOCUMENT_START = "-DOCSTART-"
 
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _NOT_A_TOKEN = re.compile(rf"[ \t]*$|[ \ufeff]*{DOCUMENT_START}(?![^ \t])")
+_CHUNK = re.compile(r".-(NP|VP|PP|ADJP|ADVP|NC|VC|PC|VG[A-Z]*)")
 _METADATA = re.compile(r"\ufeff?# +\w[\w \t.-]*=")
 _REMARK = re.compile(r"\ufeff?#+(?![^ \t])(?![ \t]+(O|[BIESLU]-\S+)[ \t]*$)")
 
@@ -44,8 +48,18 @@ def sample_rows(head: list[str]) -> tuple[str, list[list[str]]]:
     return (" ", by_spaces) if is_mixed and tag_share(before_labels) > 0.9 else ("\t", by_tabs)
 
 
+def _label_with_space(row: list[str]) -> str | None:
+    """Return a label such as "B-Place name", if splitting at spaces has torn one apart."""
+    for i in range(1, len(row) - 1):
+        if SPAN_LABEL.fullmatch(row[i]) and all(cell.isalpha() and cell not in ("O", row[0]) for cell in row[i + 1 :]):
+            return " ".join(row[i:])
+    return None
+
+
 def usual_width(rows: list[list[str]]) -> int:
     widths = Counter(map(len, rows))
+    if any(row[-1] == "O" for row in rows):
+        widths = Counter(len(row) for row in rows if not _label_with_space(row))
     return max(widths, key=widths.__getitem__, default=2)
 
 
@@ -92,6 +106,11 @@ class _Layout:
             raise file.error(None, "there is no column of labels beside the tokens")
         if file.labelled and label is None and self._doubts_last_column(rows):
             raise file.error(None, f"say with --label-column which of the {width} columns holds the labels")
+        if file.labelled and label is None and (outer := self._outer_spans(rows)):
+            problem = f"columns {outer + 1} and {width} both mark spans, and the last has few, as inner spans do"
+            raise file.error(None, f"{problem}; choose with --label-column {outer + 1} or --label-column {width}")
+        self.usual_labels = {row[self.label] for row in rows}
+        self.comments: list[str] = []  # since the last sentence
         self.extras = file.extra_columns(range(self.token + 1, width), self.label)
         self.wants_labels = file.labelled or bool(file.options.end_tags)
 
@@ -114,6 +133,19 @@ class _Layout:
             return True
         is_odd = len(rows) > 2 and not self.has_capital_tags and not self.file.options.label_names
         return is_odd and any(tag_share(column) > 0.9 for column in between)
+
+    def _outer_spans(self, rows: list[list[str]]) -> int | None:
+        """Return an earlier column of entities, if the last column has far fewer."""
+        columns = list(zip(*rows, strict=True))
+        if not columns or not all(cell == "O" or SPAN_LABEL.fullmatch(cell) for cell in columns[-1]):
+            return None
+        n_last = len(rows) - columns[-1].count("O")
+        for i in range(self.token + 1, self.width - 1):
+            marked = [cell for cell in columns[i] if cell != "O"]
+            is_entities = all(map(SPAN_LABEL.fullmatch, marked)) and not any(map(_CHUNK.fullmatch, marked))
+            if is_entities and marked and len(marked) >= 2 * n_last:
+                return i
+        return None
 
     def read(self, paragraph: str, line: int, batch: list[Sentence]) -> int:
         """Add the sentences of a paragraph that starts on `line` to the batch, and return its line count.
@@ -145,7 +177,7 @@ class _Layout:
         for i, text in enumerate(lines):
             if text and not self._is_comment(text, split_cells(text, self.separator)):
                 return i
-            self.file.documents.read_comment(line + i, text)
+            self._read_comment(line + i, text)
         return len(lines)
 
     def _needs_care(self, paragraph: str, spread: str) -> bool:
@@ -163,6 +195,10 @@ class _Layout:
         labels: list | None = cells[self.label :: stride] if self.wants_labels else None
         sentence = Sentence(tokens, labels, self.file.source.name, line, range(line, line + count))
         sentence.document = self.file.documents.current
+        if self.file.keeps_input:
+            rows = [cells[i : i + self.width] for i in range(0, len(cells), stride)]
+            sentence.original = Original(rows, self.comments)
+            self.comments = []
         if is_long or self.file.options.has_ends:
             batch += self.file.finish(sentence)
         else:
@@ -178,13 +214,18 @@ class _Layout:
                 rows = []
                 if DOCUMENT_START in text:
                     self.file.documents.start(number)
+                    self._read_comment(number, text)
                 continue
             row = split_cells(text, self.separator)
             if not rows and self._is_comment(text, row):
-                self.file.documents.read_comment(number, text)
+                self._read_comment(number, text)
             else:
-                self._check(row, text, number)
-                rows.append(row)
+                rows.append(self._checked(row, text, number))
+
+    def _read_comment(self, number: int, text: str) -> None:
+        self.file.documents.read_comment(number, text)
+        if self.file.keeps_input and text:
+            self.comments.append(text)
 
     def _is_comment(self, text: str, row: list[str]) -> bool:
         if len(row) != self.width:
@@ -193,13 +234,28 @@ class _Layout:
         is_prose = self.has_capital_tags and row[-1][1:].islower() and _REMARK.match(text)
         return self.separator == " " and bool(is_prose or _METADATA.match(text))
 
-    def _check(self, row: list[str], text: str, number: int) -> None:
+    def _checked(self, row: list[str], text: str, number: int) -> list[str]:
+        """Return a row of the right width: this one, a repair of it, or a stand-in for a bad one."""
+        if row[0] and len(row) == self.width:
+            return row
+        if row[0] and self.separator == "\t" and self._fits(by_spaces := split_cells(text, " ")):
+            self.file.repairs["rows with spaces in place of a tab"] += 1
+            return by_spaces
+        self.file.faults.in_row(number, self._fault(row, text))
+        return [UNKNOWN] * self.width
+
+    def _fits(self, row: list[str]) -> bool:
+        """Whether a row has its label, and is not just a token with a space in it."""
+        return len(row) == self.width and (row[self.label] in self.usual_labels or tag_share([row[self.label]]) == 1)
+
+    def _fault(self, row: list[str], text: str) -> str:
         if not row[0]:
-            raise self.file.error(number, f"the first column is empty in {quote(text)}")
-        if len(row) != self.width:
-            problem = f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
-            if self.separator == "\t" and len(row) < self.width and " " in text:
-                problem += "; separate the columns with tabs"
-            elif self.separator == " " and len(row) > self.width:
-                problem += "; a token with a space needs tabs between all columns"
-            raise self.file.error(number, problem)
+            return f"the first column is empty in {quote(text)}"
+        problem = f"expected {self.width} column{'s' * (self.width > 1)} but found {len(row)} in {quote(text)}"
+        if self.separator == "\t" and len(row) < self.width and " " in text:
+            return f"{problem}; separate the columns with tabs"
+        if self.separator == " " and len(row) > self.width:
+            if label := _label_with_space(row):
+                return f"the label {quote(label)} holds a space; write {quote(label.replace(' ', '_'))}, or use tabs"
+            return f"{problem}; a token with a space needs tabs between all columns"
+        return problem

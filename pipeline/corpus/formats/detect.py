@@ -2,32 +2,59 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pipeline.corpus.documents import name_articles
+from pipeline.corpus.formats.brat import is_brat, read_brat
 from pipeline.corpus.formats.conll import read_conll, sample_rows, usual_width
 from pipeline.corpus.formats.conllu import is_conllu, read_conllu
+from pipeline.corpus.formats.delimited import delimited_table, find_header
+from pipeline.corpus.formats.frames import frame_format, frame_table, parquet_table
 from pipeline.corpus.formats.inline import is_inline, read_inline
 from pipeline.corpus.formats.job import Batches, InputFile, tag_share
-from pipeline.corpus.formats.records import is_json, read_records
-from pipeline.corpus.formats.table import find_header, read_table
+from pipeline.corpus.formats.record_rows import read_table
+from pipeline.corpus.formats.records import is_json, read_json
+from pipeline.corpus.formats.workbook import workbook_table
 from pipeline.corpus.schemes import SPAN_LABEL
-from pipeline.corpus.sentence import UNKNOWN
+from pipeline.corpus.sentence import UNKNOWN, Sentence
 from pipeline.corpus.text import split_chunks
+from pipeline.errors import StreamtagError
 
 _COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
 
 
-_READERS = {"conllu": read_conllu, "inline": read_inline, "csv": read_table, "tsv": read_table}
+_SUFFIXES = {"parquet": "parquet", "pq": "parquet", "xlsx": "xlsx", "xlsm": "xlsx"}
+
+
+class NoLabelsError(StreamtagError):
+    """Labels were wanted, but the file is running text."""
 
 
 def read_batches(file: InputFile, format: str) -> Batches:
-    if format == "conll":
-        return read_conll(file)
-    if format != "text":
-        return file.batches(_READERS.get(format, read_records)(file))
+    if format == "text":
+        return _read_text(file)
+    return file.faults.checked(read_conll(file) if format == "conll" else file.batches(_sentences(file, format)))
+
+
+def _sentences(file: InputFile, format: str) -> Iterator[Sentence]:
+    if file.frame is not None:
+        yield from read_table(frame_table(file, file.frame))
+    elif format in ("csv", "tsv"):
+        yield from read_table(delimited_table(file))
+    elif format in ("xlsx", "parquet"):
+        if not Path(file.source.path).is_file():
+            raise file.error(None, f"there is no such file, and {format} cannot be read from a pipe")
+        with workbook_table(file) if format == "xlsx" else parquet_table(file) as table:
+            yield from read_table(table)
+    else:
+        yield from {"conllu": read_conllu, "inline": read_inline, "brat": read_brat}.get(format, read_json)(file)
+
+
+def _read_text(file: InputFile) -> Batches:
     if file.labelled:
-        raise file.error(None, "this reads as running text with no labels; if it has labels, name its --format")
+        problem = "this reads as running text with no labels; if it has labels, name its --format"
+        raise NoLabelsError(f"{file.source.name}: {problem}")
     has_blank_lines = not file.source.is_live and _has_blank_lines(file.source.head)
     batches = split_chunks(file.source.chunks(), file.source.name, file.split)
     return name_articles(batches, has_blank_lines=has_blank_lines)
@@ -39,11 +66,19 @@ def _has_blank_lines(head: list[str]) -> bool:
 
 def format_of(file: InputFile) -> str:
     source, options = file.source, file.options
+    if file.frame is not None:
+        return str(frame_format(file.frame))
     if options.format != "auto":
         return "conll" if options.format == "tsv" and not _has_header(file) else options.format
     if source.is_live and sys.stdin.isatty():
         return "text"
+    if source.suffix in _SUFFIXES:
+        return _SUFFIXES[source.suffix]
+    if is_brat(file):
+        return "brat"
     head = source.head
+    if head[0].startswith("#FORMAT=WebAnno"):
+        raise file.error(1, "this is WebAnno TSV, which is not read; export from INCEpTION or WebAnno as CoNLL 2002")
     if is_json(head) or source.suffix in ("json", "jsonl", "ndjson"):
         return "jsonl" if next(filter(str.strip, head), "").rstrip().endswith("}") else "json"
     if is_conllu(head):

@@ -36,11 +36,10 @@ def read_inline(file: InputFile) -> Iterator[Sentence]:
         # Words such as "Kandy_B" are the mark of tags that hold the separator: B_LOC, N_NN, NNP/B-LOC.
         pattern = re.compile(rf"(.+?){re.escape(separator)}(.+)", re.DOTALL)
     for number, line in enumerate(file.source.lines(), 1):
-        tokens, labels = [], []
-        for item in split_cells(line, " "):
-            if not (parts := pattern.fullmatch(item)):
-                raise file.error(number, f"expected word{separator}TAG but found {quote(item)}")
-            tokens.append(parts[1])
-            labels.append(parts[2])
-        if tokens:
-            yield Sentence(tokens, list(labels), file.source.name, number)
+        items = split_cells(line, " ")
+        parts = list(filter(None, map(pattern.fullmatch, items)))
+        if len(parts) < len(items):
+            bare = next(item for item in items if not pattern.fullmatch(item))
+            file.faults.in_record(number, f"expected word{separator}TAG but found {quote(bare)}")
+        elif parts:
+            yield Sentence([part[1] for part in parts], [part[2] for part in parts], file.source.name, number)

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from pipeline.corpus.documents import DocumentMarks
+from pipeline.corpus.faults import Faults
 from pipeline.corpus.header import name_key
 from pipeline.corpus.options import Column, ReadOptions
 from pipeline.corpus.sentence import Sentence, quote
@@ -21,15 +23,22 @@ _TAG = re.compile(r"(?![AI]$)[A-Z][A-Z0-9$_+:.-]*|[BIESLU]-\S.*|_")
 
 @dataclass
 class InputFile:
-    """One file to read. `columns` is how many extra columns to keep; None keeps all but the labels."""
+    """One file to read: how to read it, and what its reader finds beside the sentences."""
 
     source: Source
     options: ReadOptions
     labelled: bool = True
-    columns: int | None = None
+    columns: int | None = None  # how many extra columns to keep; None keeps all but the labels
     split: Split = split_text
-    repairs: Counter[str] = field(default_factory=Counter)
-    documents: DocumentMarks = field(default_factory=DocumentMarks)
+    keeps_input: bool = False  # whether sentences get their `fields` and `original`
+    frame: Any = None  # a table in memory, for which `source` is only a name
+
+    def __post_init__(self) -> None:
+        self.repairs: Counter[str] = Counter()
+        self.faults = Faults(self.source, self.repairs, skip=self.options.skip_bad)
+        self.documents = DocumentMarks()
+        self.conflicts: list[dict[str, Any]] = []  # texts whose annotations disagree, as `inspect` lists them
+        self.has_regions = False  # whether the labels were marked on the characters of texts
 
     def error(self, line: int | None, problem: str) -> StreamtagError:
         return error_at(self.source.name, line, problem)

@@ -22,11 +22,26 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
+class _Number(str):
+    """A number, as it was typed."""
+
+
 # Numbers stay as they were typed, so that a token such as 1.50 is not respelt.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
+# This one is slower, but lets `with_numbers` tell 7 from "7".
+_MARKING_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, object_pairs_hook=_without_repeats)
 
 
-def json_records(file: InputFile) -> Iterator[tuple[int, Any]]:
+def with_numbers(value: Any) -> Any:
+    """Return a value of a file that `keeps_input`, with its numbers as numbers again."""
+    if isinstance(value, dict):
+        return {key: with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(with_numbers, value))
+    return json.loads(value) if isinstance(value, _Number) and len(value) < 100 else value
+
+
+def json_values(file: InputFile) -> Iterator[tuple[int, Any]]:
     """Yield each top-level value, or each item of a top-level list, with the line that it starts on."""
     window = _Window(file)
     in_list = False
@@ -48,6 +63,7 @@ class _Window:
 
     def __init__(self, file: InputFile) -> None:
         self.file = file
+        self.decoder = _MARKING_DECODER if file.keeps_input else _DECODER
         self.chunks = file.source.chunks()
         self.text, self.position, self.line = "", 0, 1
 
@@ -83,7 +99,7 @@ class _Window:
     def value(self) -> Any:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self.text, self.position)
+                value, end = self.decoder.raw_decode(self.text, self.position)
             except json.JSONDecodeError as error:
                 line = self.line + count_lines(self.text[self.position : error.pos].rstrip())
                 is_cut = error.pos > len(self.text) - 16 or error.msg.startswith("Unterminated")

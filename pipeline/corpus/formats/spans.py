@@ -24,11 +24,14 @@ class Exported(NamedTuple):
     text: str | None
 
 
-def span_lists(record: dict[str, Any]) -> list[list[Any]]:
-    """Return a record's lists of spans. Label Studio's short export names its list as the project does."""
-    named = [record[key] for key in SPAN_KEYS if isinstance(record.get(key), list)]
-    others = [value for value in record.values() if isinstance(value, list) and value]
-    return named or [spans for spans in others if isinstance(spans[0], dict) and "labels" in spans[0]]
+def span_keys(record: dict[str, Any], *, only_filled: bool = False) -> list[str]:
+    """Return the keys of a record's lists of spans. Label Studio's short export names its list as the project does."""
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    if only_filled:
+        lists = {key: value for key, value in lists.items() if value and isinstance(value[0], list | dict)}
+    named = [key for key in SPAN_KEYS if key in lists]
+    firsts = {key: value[0] for key, value in lists.items() if value}
+    return named or [key for key, first in firsts.items() if isinstance(first, dict) and "labels" in first]
 
 
 def exported_spans(items: Any) -> list[Exported]:
@@ -53,26 +56,11 @@ def _exported(item: Any) -> list[Exported]:
 
 
 def _type(label: Any) -> str:
-    is_name = isinstance(label, str) and label.strip() and not label.isdigit()
-    require(is_name, f"a span's label is {quote(label)}, where a name was expected")
+    problem = f"a span's label is {quote(label)}, where a name was expected"
+    require(isinstance(label, str) and label.strip(), problem)
+    require(not label.isdigit(), f"{problem}; if these are doccano's label ids, export as JSONL (Text-Labels) instead")
     require(not re.search("[\0\ud800-\udfff]", label), f"the label {quote(label)} holds a broken character")
     return " ".join(label.split())
-
-
-def label_studio_results(task: dict[str, Any], repairs: Counter[str]) -> list[Any] | None:
-    """Return the results of the annotation that counts, if there is one. Predictions never count."""
-    annotations = task.get("annotations", task.get("completions", []))
-    require(
-        isinstance(annotations, list) and all(isinstance(a, dict) and "result" in a for a in annotations),
-        "expected a list of annotations, each with a result",
-    )
-    finished = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
-    if not finished:
-        return None
-    if len(finished) > 1:
-        repairs["tasks with several annotations, read as the ground truth or else the latest"] += 1
-    best = max(reversed(finished), key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or "")))
-    return best["result"]
 
 
 def span_values(results: Any) -> list[Any]:

@@ -1,0 +1,126 @@
+"""Where the words and the labels of a CoNLL-U file stand: in a column, or under a key of MISC."""
+
+import re
+from operator import itemgetter
+
+from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.header import name_key
+from pipeline.corpus.schemes import SPAN_LABEL
+from pipeline.corpus.sentence import UNKNOWN
+
+FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+SPAN_KEY = "NE"  # the format has no column for spans, so they stand in MISC, under a key that spaCy reads
+_SPAN_KEYS = (SPAN_KEY, "NER", "name")
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.+)")
+
+Row = list[str]
+Place = int | str  # the index of a column, or a key of MISC
+
+
+def declared_columns(head: list[str]) -> tuple[str, ...]:
+    found = _DECLARATION.match(next(filter(str.strip, head), ""))
+    return tuple(found[1].split()) if found else ()
+
+
+class Columns:
+    """What the head of a file shows of its layout."""
+
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.names = declared_columns(file.source.head) or FIELDS
+        self.token = file.find_column(file.options.token_column or "FORM", self.names) or 0
+        self._misc = self.names.index("MISC") if "MISC" in self.names else None
+        rows = [line.split("\t") for line in file.source.head if not line.startswith("#")]
+        self._rows = [row for row in rows if len(row) == len(self.names)]
+
+        tag_places: list[Place] = [self.names.index(name) for name in ("UPOS", "XPOS") if name in self.names]
+        span_places: list[Place] = [i for i, name in enumerate(self.names) if re.fullmatch(r"(.*:)?NER?", name)]
+        if self._misc is not None:
+            span_places += _SPAN_KEYS
+        chosen = self._chosen_place()
+        if chosen is not None:
+            tag_places = [chosen]
+            span_places = [chosen] if self._may_hold_spans(chosen) else span_places
+        self._tag_place = self._first_filled(tag_places)
+        self._span_place = self._first_filled(span_places)
+        self._place = chosen if chosen is not None else self._first_filled([*tag_places, *span_places])
+        if self._place is None and file.labelled:
+            raise file.error(None, f"say with --label-column which of {', '.join(self.names)} holds the labels")
+        self._marks_entities_only = self._is_on_entities_only(self._span_place)
+        self._saw_key = False
+
+    def _chosen_place(self) -> Place | None:
+        wanted = self.file.options.label_column
+        if wanted is None:
+            return None
+        is_column = name_key(str(wanted)) in map(name_key, self.names) or re.fullmatch(r"-?\d+", str(wanted))
+        if not is_column and self._misc is not None:
+            key = str(wanted)
+            if self._values(key) or not self.file.labelled:
+                return key
+            if key.lower() in map(str.lower, _SPAN_KEYS):  # the first entity may come late, or under another of them
+                return self._first_filled([key, *_SPAN_KEYS])
+        return self.file.find_column(wanted, self.names)
+
+    def _may_hold_spans(self, place: Place) -> bool:
+        return isinstance(place, str) or self.names[place] not in FIELDS
+
+    def _first_filled(self, places: list[Place]) -> Place | None:
+        filled = [place for place in places if self._values(place)]
+        return next(iter(filled or places), None)
+
+    def _values(self, place: Place) -> set[str]:
+        if isinstance(place, int):
+            return {row[place] for row in self._rows} - {UNKNOWN}
+        return set(filter(None, self._under_key(place, self._rows)))
+
+    def _is_on_entities_only(self, place: Place | None) -> bool:
+        """A file that never writes O under its key means O where the key is missing."""
+        if not isinstance(place, str):
+            return False
+        values = self._values(place)
+        if not values:
+            return self.file.labelled and self.file.options.label_column is not None
+        if place.lower() in map(str.lower, _SPAN_KEYS):
+            return values.isdisjoint(["O", UNKNOWN])
+        return all(map(SPAN_LABEL.fullmatch, values))
+
+    def _under_key(self, key: str, rows: list[Row]) -> list[str | None]:
+        pattern = re.compile(rf"(?:^|\|){re.escape(key)}=([^|]+)", re.IGNORECASE)
+        return [found[1] if (found := pattern.search(row[self._misc or 0])) else None for row in rows]
+
+    def labels(self, rows: list[Row]) -> list[str | None] | None:
+        place = self._place
+        if place is None:
+            return None
+        if isinstance(place, str):
+            missing = "O" if self._marks_entities_only else UNKNOWN
+            values = self._under_key(place, rows)
+            self._saw_key = self._saw_key or any(values)
+            return [value or missing for value in values]
+        if self.names[place] not in FIELDS:  # in a project's own column, * says that there is nothing to mark
+            return ["O" if row[place] == "*" else row[place] for row in rows]
+        return list(map(itemgetter(place), rows))
+
+    def check_key_was_seen(self) -> None:
+        if self.file.labelled and self._marks_entities_only and isinstance(self._place, str) and not self._saw_key:
+            raise self.file.error(None, f"no word has {self._place}= in MISC; give another --label-column")
+
+    def with_label(self, row: Row, label: str, is_span: bool) -> Row:
+        """Return a word's row with a new label, and nothing else changed."""
+        place = self._span_place if is_span else self._tag_place
+        if place is None:
+            raise self.file.error(None, "it has no column for these labels; name one with --label-column")
+        row = list(row)
+        if isinstance(place, int):
+            row[place] = label
+            return row
+        if "|" in label:
+            raise self.file.error(None, f"CoNLL-U cannot hold the | in {label!r}; write CoNLL instead")
+        misc = self._misc or 0
+        items = [item for item in row[misc].split("|") if item != UNKNOWN]
+        keys = [item.partition("=")[0].lower() for item in items]
+        at = keys.index(place.lower()) if place.lower() in keys else len(items)
+        items[at : at + 1] = [] if label == "O" and self._marks_entities_only else [f"{place}={label}"]
+        row[misc] = "|".join(items) or UNKNOWN
+        return row
