@@ -70,7 +70,7 @@ def with_documents(sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, st
         if first_source is None:
             first_source = sentence.source
         name = sentence.document
-        if name is not None and sentence.source != first_source:
+        if name is not None and sentence.source != first_source and not name.startswith(sentence.source):
             name = f"{sentence.source}:{name}"
         yield sentence, name, name != previous
         previous = name

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Header(NamedTuple):
     quotes_all: bool = False
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """Return what the ways of typing a column's name have in common.
 

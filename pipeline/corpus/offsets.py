@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from operator import itemgetter
 
@@ -41,15 +42,17 @@ def label_characters(
     >>> sentence.tokens, sentence.labels
     (['maire', "d'", 'Abidjan'], ['O', 'O', 'B-LOC'])
     """
-    pieces = [piece.offsets for piece in split(text) if piece.offsets]
-    offsets, labels = _label(text, list(chain.from_iterable(pieces)), spans, Counter() if repairs is None else repairs)
-    openings = {piece[0][0] for piece in pieces}
-    breaks = [i for i, (start, _) in enumerate(offsets) if i == 0 or (start in openings and labels[i][0] != "I")]
+    pieces = {piece.start: piece for piece in split(text)}
+    uncut = list(chain.from_iterable(piece.offsets or () for piece in pieces.values()))
+    offsets, labels = _label(text, uncut, spans, Counter() if repairs is None else repairs)
+    openings = (bisect_left(offsets, start, key=itemgetter(0)) for start in pieces)
+    breaks = [i for i in openings if labels[i][0] != "I"]
     sentences = []
     for first, after in pairwise([*breaks, len(offsets)]):
         places = offsets[first:after]
         start, end = places[0][0], places[-1][1]
-        tokens = [text[a:b] for a, b in places]
+        is_whole = start in pieces and pieces[start].offsets == places
+        tokens = pieces[start].tokens if is_whole else [text[a:b] for a, b in places]
         sentences.append(Sentence(tokens, [*labels[first:after]], text=text[start:end], offsets=places, start=start))
     return sentences
 
@@ -64,12 +67,17 @@ def label_tokens(tokens: list[str], spans: Iterable[Span], repairs: Counter[str]
 def _label(text: str, offsets: Offsets, spans: Iterable[Span], repairs: Counter[str]) -> tuple[Offsets, list[str]]:
     """Return the tokens' places once the spans have cut them, and their labels."""
     kept = _without_overlaps(_trimmed(text, offsets, spans, repairs), len(text), repairs)
-    edges = {edge for span in kept for edge in (span.start, span.end)}
-    if inner_edges := edges.difference(chain.from_iterable(offsets)):
-        offsets = list(_cut(text, offsets, sorted(inner_edges), repairs))
-    starts = [start for start, _ in offsets]
-    token_spans = [Span(bisect_left(starts, start), bisect_left(starts, end), type) for start, end, type in kept]
+    edges = sorted({edge for span in kept for edge in (span.start, span.end)})
+    if any(_is_inside_token(edge, offsets) for edge in edges):
+        offsets = list(_cut(text, offsets, edges, repairs))
+    index_at = partial(bisect_left, offsets, key=itemgetter(0))
+    token_spans = [Span(index_at(start), index_at(end), type) for start, end, type in kept]
     return offsets, labels_of(token_spans, len(offsets))
+
+
+def _is_inside_token(edge: int, offsets: Offsets) -> bool:
+    n_before = bisect_left(offsets, (edge,))
+    return n_before > 0 and edge < offsets[n_before - 1][1]
 
 
 def _trimmed(text: str, offsets: Offsets, spans: Iterable[Span], repairs: Counter[str]) -> Iterator[Span]:

@@ -81,18 +81,27 @@ def stream_batches(
     labelled: bool = False,
     columns: int | None = None,
     split: Split = split_text,
-    keep_input: bool = False,
+    keep_fields: bool = False,
+    keep_rows: bool = False,
     **options: Any,
 ) -> Batches:
     """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns.
 
-    With `keep_input`, a sentence also has its record's other `fields`, or its `original` rows.
+    With `keep_fields`, a sentence has its record's other `fields`, and with `keep_rows` its `original` rows.
     """
     require(not labelled, "labelled sentences come from stream_corpus")
     settings = ReadOptions(**options)
     repairs: Counter[str] = Counter()
     for given in _inputs(paths):
-        file = _open(given, settings, labelled=False, columns=columns, split=split, keeps_input=keep_input)
+        file = _open(
+            given,
+            settings,
+            labelled=False,
+            columns=columns,
+            split=split,
+            keeps_fields=keep_fields,
+            keeps_rows=keep_rows,
+        )
         yield from filter(None, read_batches(file, format_of(file)))
         repairs += file.repairs
     notify_repairs(Corpus(repairs=repairs))

@@ -46,11 +46,12 @@ class Original:
     comments: list[str] = field(default_factory=list)  # the lines above them
     others: dict[int, list[list[str]]] = field(default_factory=dict)  # rows of no token, by the token that follows
     names: Sequence[str] = ()  # a table's header
+    has_sentence_ids: bool = False
     # For CoNLL-U, which has a place for labels: takes a row, a label and whether that marks spans.
     with_label: Callable[[list[str], str, bool], list[str]] | None = None
 
     def part(self, start: int, end: int) -> "Original":
-        return Original(self.rows[start:end], [] if start else self.comments, names=self.names)
+        return Original(self.rows[start:end], [] if start else self.comments)
 
 
 @dataclass(slots=True)

@@ -55,7 +55,7 @@ def test_conllu_plus_names_its_own_columns(read, refusal):
     assert read(content, label_column="X:NE") == [A]
     assert read(content) == ["visit/v Zorvia/n"]
     assert read("# global.columns = FORM NER\n#\tO\nZorvia\tB-LOC\n") == ["#/O Zorvia/B-LOC"]
-    assert "which of FORM, A, B" in refusal("# global.columns = FORM A B\ngo\tx\ty\n")
+    assert "which of 'FORM, A, B'" in refusal("# global.columns = FORM A B\ngo\tx\ty\n")
 
 
 def test_conllu_faults_are_named(refusal):

@@ -78,7 +78,7 @@ def test_a_list_that_was_cut_short_is_refused(refusal):
 def test_a_row_of_text_is_a_document_with_its_fields(tmp_path, name, column):
     texts = [' We "left", at long last, for Kel.\nIt fell.', "[1] See it, they said to us"]
     SAVERS[name](pd.DataFrame({"id": ["a", "b"], "topic": ["x", "y"], column: texts}), tmp_path / name)
-    sentences = [sentence for batch in stream_batches(tmp_path / name, keep_input=True) for sentence in batch]
+    sentences = [sentence for batch in stream_batches(tmp_path / name, keep_fields=True) for sentence in batch]
     assert [s.fields for s in sentences] == [{"id": "a", "topic": "x"}] * 2 + [{"id": "b", "topic": "y"}]
     for sentence in sentences:
         text = texts["ab".index(sentence.document)]

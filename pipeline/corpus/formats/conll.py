@@ -195,7 +195,7 @@ class _Layout:
         labels: list | None = cells[self.label :: stride] if self.wants_labels else None
         sentence = Sentence(tokens, labels, self.file.source.name, line, range(line, line + count))
         sentence.document = self.file.documents.current
-        if self.file.keeps_input:
+        if self.file.keeps_rows:
             rows = [cells[i : i + self.width] for i in range(0, len(cells), stride)]
             sentence.original = Original(rows, self.comments)
             self.comments = []
@@ -224,7 +224,7 @@ class _Layout:
 
     def _read_comment(self, number: int, text: str) -> None:
         self.file.documents.read_comment(number, text)
-        if self.file.keeps_input and text:
+        if self.file.keeps_rows and text:
             self.comments.append(text)
 
     def _is_comment(self, text: str, row: list[str]) -> bool:

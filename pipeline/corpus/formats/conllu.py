@@ -31,7 +31,7 @@ def read_conllu(file: InputFile) -> Iterator[Sentence]:
         sentence.document = file.documents.current
         if has_spacing:
             sentence.text, sentence.offsets = _text_and_offsets(block, tokens)
-        if file.keeps_input and not file.options.has_ends:
+        if file.keeps_rows and not file.options.has_ends:
             sentence.original = Original(block.words, block.comments, block.others, with_label=columns.with_label)
         yield sentence
     columns.check_key_was_seen()
@@ -86,7 +86,7 @@ def _read_comment(file: InputFile, block: _Block, number: int, line: str) -> Non
         block.text = found[1]
     else:
         file.documents.read_comment(number, line)
-    if file.keeps_input:
+    if file.keeps_rows:
         block.comments.append(line)
 
 
@@ -119,7 +119,8 @@ def _written_tokens(block: _Block, words: list[str]) -> Iterator[tuple[Row, list
 
 def _find_all(tokens: list[str], text: str) -> Offsets:
     """Return the tokens' places if the text is just these tokens and white space, or else nothing."""
-    if "".join(text.split()) != "".join("".join(tokens).split()):
+    spelling = "".join(tokens)
+    if text.replace(" ", "") != spelling and "".join(text.split()) != "".join(spelling.split()):
         return []
     offsets = []
     end = 0

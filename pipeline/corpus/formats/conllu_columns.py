@@ -6,7 +6,7 @@ from operator import itemgetter
 from pipeline.corpus.formats.job import InputFile
 from pipeline.corpus.header import name_key
 from pipeline.corpus.schemes import SPAN_LABEL
-from pipeline.corpus.sentence import UNKNOWN
+from pipeline.corpus.sentence import UNKNOWN, quote
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 SPAN_KEY = "NE"  # the format has no column for spans, so they stand in MISC, under a key that spaCy reads
@@ -45,7 +45,7 @@ class Columns:
         self._span_place = self._first_filled(span_places)
         self._place = chosen if chosen is not None else self._first_filled([*tag_places, *span_places])
         if self._place is None and file.labelled:
-            raise file.error(None, f"say with --label-column which of {', '.join(self.names)} holds the labels")
+            raise file.error(None, f"say with --label-column which of {quote(', '.join(self.names))} holds the labels")
         self._marks_entities_only = self._is_on_entities_only(self._span_place)
         self._saw_key = False
 
@@ -116,7 +116,7 @@ class Columns:
             row[place] = label
             return row
         if "|" in label:
-            raise self.file.error(None, f"CoNLL-U cannot hold the | in {label!r}; write CoNLL instead")
+            raise self.file.error(None, f"CoNLL-U cannot hold the | in {quote(label)}; write CoNLL instead")
         misc = self._misc or 0
         items = [item for item in row[misc].split("|") if item != UNKNOWN]
         keys = [item.partition("=")[0].lower() for item in items]

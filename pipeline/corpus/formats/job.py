@@ -30,7 +30,8 @@ class InputFile:
     labelled: bool = True
     columns: int | None = None  # how many extra columns to keep; None keeps all but the labels
     split: Split = split_text
-    keeps_input: bool = False  # whether sentences get their `fields` and `original`
+    keeps_fields: bool = False  # whether sentences get their record's `fields`
+    keeps_rows: bool = False  # whether they get their `original`
     frame: Any = None  # a table in memory, for which `source` is only a name
 
     def __post_init__(self) -> None:

@@ -33,7 +33,7 @@ _MARKING_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, obje
 
 
 def with_numbers(value: Any) -> Any:
-    """Return a value of a file that `keeps_input`, with its numbers as numbers again."""
+    """Return a value of a file that `keeps_fields`, with its numbers as numbers again."""
     if isinstance(value, dict):
         return {key: with_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -63,7 +63,7 @@ class _Window:
 
     def __init__(self, file: InputFile) -> None:
         self.file = file
-        self.decoder = _MARKING_DECODER if file.keeps_input else _DECODER
+        self.decoder = _MARKING_DECODER if file.keeps_fields else _DECODER
         self.chunks = file.source.chunks()
         self.text, self.position, self.line = "", 0, 1
 

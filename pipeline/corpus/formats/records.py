@@ -83,11 +83,12 @@ def _by_task(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 def _placed(file: InputFile, record: Record, sentences: list[Sentence]) -> list[Sentence]:
     """Say where a record's sentences came from. A text is a document, while a list of tokens may only name one."""
-    names = list(map(record.values.get, _DOCUMENT_KEYS))
-    if sentences and sentences[0].text is not None:
-        names += [record.values.get("id"), numbered(record.number)]
-    document = next((str(name) for name in names if name and isinstance(name, str)), None)
-    fields = record.other_fields() if file.keeps_input else None
+    keys = [key for key in _DOCUMENT_KEYS if key in record.values and key not in record.used]
+    is_text = bool(sentences) and sentences[0].text is not None
+    names = (record.values.get(key) for key in [*keys, "id" if is_text else "file"])
+    names = (name for name in names if name and isinstance(name, str) and not _UNWRITABLE.search(name))
+    document = next(map(str, names), numbered(record.number) if is_text else None)
+    fields = record.other_fields() if file.keeps_fields else None
     for sentence in sentences:
         sentence.source = file.source.name
         sentence.line = record.line
@@ -115,7 +116,7 @@ def _from_lists(file: InputFile, record: Record, keys: Keys) -> list[Sentence] |
     if not tokens:
         file.repairs["records with no tokens, set aside"] += 1
         return []
-    if file.keeps_input:
+    if file.keeps_fields:
         label_keys = [key for key in (*LABEL_KEYS[0], *LABEL_KEYS[1]) if _is_flat_list(record.values.get(key))]
         record.used.update([token_key, "columns", *label_keys])
     columns = [_cells(column, "column value") for column in columns[: file.columns]]

@@ -159,6 +159,8 @@ class TokenRows:
             if self.file.labelled and "" in labels:
                 self.file.repairs["blank label cells, read as unknown and not as O"] += labels.count("")
             sentence.labels = [label or UNKNOWN for label in labels]
-        if self.file.keeps_input:
-            sentence.original = Original([row[: len(self.table.names)] for row in rows], names=self.table.names)
+        if self.file.keeps_rows:
+            names = self.table.names
+            rows = [row[: len(names)] for row in rows]
+            sentence.original = Original(rows, names=names, has_sentence_ids=self.sentence is not None)
         return sentence
