@@ -112,6 +112,7 @@ class _Layout:
         self.usual_labels = {row[self.label] for row in rows}
         self.comments: list[str] = []  # since the last sentence
         self.extras = file.extra_columns(range(self.token + 1, width), self.label)
+        self.has_ends = file.options.has_ends
         self.wants_labels = file.labelled or bool(file.options.end_tags)
 
     def _first_words(self, rows: list[list[str]]) -> int:
@@ -199,7 +200,7 @@ class _Layout:
             rows = [cells[i : i + self.width] for i in range(0, len(cells), stride)]
             sentence.original = Original(rows, self.comments)
             self.comments = []
-        if is_long or self.file.options.has_ends:
+        if is_long or self.has_ends:
             batch += self.file.finish(sentence)
         else:
             batch.append(sentence)

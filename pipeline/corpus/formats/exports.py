@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 from pipeline.corpus.formats.empty_texts import EmptyTexts
 from pipeline.corpus.formats.job import InputFile
 from pipeline.corpus.formats.record import TEXT_KEYS, Keys, LayoutError, Record
-from pipeline.corpus.formats.spans import Exported, exported_spans, place_spans, span_keys, span_values
+from pipeline.corpus.formats.spans import NOT_TEXT, Exported, exported_spans, place_spans, span_keys, span_values
 from pipeline.corpus.header import name_key
 from pipeline.corpus.offsets import label_characters, label_tokens
 from pipeline.corpus.sentence import Sentence, Span, quote
 from pipeline.errors import StreamtagError, require
 
-_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _UNLABELLED = "texts that nobody has labelled, set aside"
 
 
@@ -43,7 +42,7 @@ class Exports:
         """Return the sentences of one text, given its record or its rows."""
         record, repairs = rows[0], self.file.repairs
         text = self._text(record)
-        require(not _NOT_TEXT.search(text), "the text holds a NUL or half of a surrogate pair")
+        require(not NOT_TEXT.search(text), "the text holds a NUL or half of a surrogate pair")
         if not text.strip():
             repairs["records with no text, set aside"] += 1
             return []

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from pipeline.corpus.formats.job import InputFile
@@ -47,7 +46,10 @@ def parquet_table(file: InputFile) -> Iterator[Table]:
     arrow = table_library("pyarrow", file.source.name)
     parquet = table_library("pyarrow.parquet", file.source.name)
     try:
-        with Path(file.source.path).open("rb") as stream, parquet.ParquetFile(stream, buffer_size=1 << 20) as opened:
+        with (
+            arrow.OSFile(file.source.path) as stream,
+            parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as opened,
+        ):
             sizes = [opened.metadata.row_group(i).total_byte_size for i in range(opened.num_row_groups)]
             if max(sizes, default=0) > MAX_ROW_GROUP_BYTES:
                 raise file.error(None, f"a row group unpacks to more than {MAX_ROW_GROUP_BYTES:,} bytes")
@@ -56,8 +58,7 @@ def parquet_table(file: InputFile) -> Iterator[Table]:
             rows = chain.from_iterable(zip(*values, strict=True) for values in columns)
             yield _table(file, opened.schema_arrow.names, rows, _saved_features(opened.schema_arrow.metadata))
     except (arrow.ArrowException, OSError, UnicodeDecodeError, OverflowError) as error:
-        problem = getattr(error, "strerror", None) or "this is not a sound Parquet file; is it cut short?"
-        raise file.error(None, problem) from error
+        raise file.error(None, "this cannot be read as a Parquet file; is it cut short?") from error
 
 
 def _saved_features(metadata: Mapping[bytes, bytes] | None) -> dict[str, Any]:

@@ -11,7 +11,9 @@ from pipeline.corpus.text import tokenise
 from pipeline.errors import StreamtagError, require
 
 SPAN_KEYS = ("label", "labels", "entities", "spans", "ents", "annotations")
+NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
+_OFFSET = re.compile(r"\d{1,12}(\.0)?")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -35,7 +37,8 @@ def span_keys(record: dict[str, Any], *, only_filled: bool = False) -> list[str]
 
 
 def exported_spans(items: Any) -> list[Exported]:
-    require(isinstance(items, list), f"expected a list of spans but found {quote(items)}")
+    if not isinstance(items, list):
+        raise StreamtagError(f"expected a list of spans but found {quote(items)}")
     return [span for item in items for span in _exported(item)]
 
 
@@ -47,7 +50,7 @@ def _exported(item: Any) -> list[Exported]:
             | {"start": start, "end": end, "label": types}
             | {"start": start, "end": end, "type": types}
             | {"start_offset": start, "end_offset": end, "label": types}
-        ) if all(re.fullmatch(r"\d{1,12}(\.0)?", str(offset)) for offset in (start, end)):
+        ) if all(_OFFSET.fullmatch(str(offset)) for offset in (start, end)):
             text = item.get("text") if isinstance(item, dict) else None
             text = text if isinstance(text, str) else None
             types = types if types and isinstance(types, list) else [types]
@@ -56,10 +59,13 @@ def _exported(item: Any) -> list[Exported]:
 
 
 def _type(label: Any) -> str:
-    problem = f"a span's label is {quote(label)}, where a name was expected"
-    require(isinstance(label, str) and label.strip(), problem)
-    require(not label.isdigit(), f"{problem}; if these are doccano's label ids, export as JSONL (Text-Labels) instead")
-    require(not re.search("[\0\ud800-\udfff]", label), f"the label {quote(label)} holds a broken character")
+    if not isinstance(label, str) or not label.strip():
+        raise StreamtagError(f"a span's label is {quote(label)}, where a name was expected")
+    if label.isdigit():
+        problem = f"a span's label is {quote(label)}, where a name was expected"
+        raise StreamtagError(f"{problem}; if these are doccano's label ids, export as JSONL (Text-Labels) instead")
+    if NOT_TEXT.search(label):
+        raise StreamtagError(f"the label {quote(label)} holds a broken character")
     return " ".join(label.split())
 
 

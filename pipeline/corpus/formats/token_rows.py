@@ -1,15 +1,15 @@
 """A table with a token to a row."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from pipeline.corpus.cells import TOKEN_COLUMNS, unescape_word
+from pipeline.corpus.formats.spans import NOT_TEXT
 from pipeline.corpus.formats.table import DOCUMENT, FEATURE, LABEL, SENTENCE, TOKEN, Table, as_text
 from pipeline.corpus.sentence import UNKNOWN, Original, Sentence, check_length, quote, with_columns
 
 _MOST_IDS_KEPT = 200_000
-_END_MARK = "EndOfSentence"  # in a column named MISC, as the HIPE corpora have it
+_END_MARK = "endofsentence"  # in a column named MISC, as the HIPE corpora have it
 
 
 class TokenRows:
@@ -50,7 +50,7 @@ class TokenRows:
         if self.sentence is not None or self.file.options.has_ends or self.table.has_blank_rows():
             return True
         marks = self.table.cells(self.misc)
-        return len(marks) < 2 or any(_END_MARK in as_text(mark) for mark in marks)
+        return len(marks) < 2 or any(_END_MARK in as_text(mark).lower() for mark in marks)
 
     def sentences(self) -> Iterator[Sentence]:
         lines: list[int] = []
@@ -114,7 +114,7 @@ class TokenRows:
             seen.add(tuple(id))
 
     def _is_last(self, row: list[str]) -> bool:
-        if self.misc is not None and _END_MARK in row[self.misc]:
+        if self.misc is not None and _END_MARK in row[self.misc].lower():
             return True
         return self.file.options.is_end(row[self.token], None if self.label is None else row[self.label])
 
@@ -146,7 +146,7 @@ class TokenRows:
             self.file.repairs["words stored as numbers or truth values, which may have been respelt"] += 1
         elif not isinstance(token, str):
             return f"the token {quote(str(token))} is stored as a {type(token).__name__}; store the column as text"
-        elif re.search("[\0\ud800-\udfff]", token):
+        elif NOT_TEXT.search(token):
             return f"the token {quote(token)} holds a broken character"
         return None
 
