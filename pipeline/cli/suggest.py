@@ -9,18 +9,16 @@ import typer
 from pipeline.cli.models import Model
 from pipeline.cli.output import AsJson, say, show_json
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.writing import check_output, opened, output_format
+from pipeline.cli.writing import FORMATS, check_output, opened, output_format, write_sentences
 from pipeline.corpus import Sentence, stream_batches
 from pipeline.corpus.source import list_files
-from pipeline.corpus.writers import WRITERS
-from pipeline.errors import require
 from pipeline.labelling.tasks import TASK_WRITERS
 
 if TYPE_CHECKING:
     from pipeline.labelling.suggest import Suggestion
     from pipeline.learners import Tagger
 
-_WRITERS = WRITERS | TASK_WRITERS
+_FORMATS = (*FORMATS, *TASK_WRITERS)
 
 
 @with_reading
@@ -29,7 +27,7 @@ def suggest(
     pool: Annotated[list[Path], typer.Argument(metavar="POOL...", help="Raw or tokenised text; - is standard input.")],
     n: Annotated[int, typer.Option("-n", "--count", min=1, help="How many sentences.")] = 50,
     out: Annotated[Path, typer.Option("--out", "-o", help="A new file; - is standard output.")] = Path("-"),
-    to: Annotated[str | None, typer.Option(help=f"{', '.join(_WRITERS)}. By default, as -o says.")] = None,
+    to: Annotated[str | None, typer.Option(help=f"{', '.join(_FORMATS)}. By default, as -o says.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     as_json: AsJson = False,
     *,
@@ -41,8 +39,7 @@ def suggest(
     from pipeline.labelling.suggest import suggestions
     from pipeline.learners import load
 
-    require(not to or to in _WRITERS, f"--to must be one of {', '.join(_WRITERS)}, not {to!r}")
-    write, is_named = _WRITERS[to or output_format(out, None)], str(out) != "-"
+    format = output_format(out, to, _FORMATS)
     check_output(out, list_files(pool), keep_existing=not force)  # it may be last week's batch, corrected by now
     tagger = load(model)
     if tagger.exported:
@@ -54,14 +51,22 @@ def suggest(
     if tagger.labels:  # or else every label is unknown
         for sentence, labels in zip(sentences, predict_as_read(tagger, [s.tokens for s in sentences]), strict=True):
             sentence.labels = [*labels]
-    if is_named or not as_json:
-        with opened(out) as stream:
-            write(sentences, stream, "IOB2" if tagger.labels.has_spans else "plain")
+    scheme = "IOB2" if tagger.labels.has_spans else "plain"
+    if str(out) != "-" or not as_json:
+        _write(sentences, out, format, scheme)
     note_suggestion(model, sentences)
     if as_json:
         show_json({"suggestions": list(map(_record, chosen))})
     shortfall = " The rest of the pool is learnt already, or repeats these." if len(chosen) < n else ""
     say(f"Chose {len(chosen):,} sentence(s), {sum(len(s.tokens) for s in sentences):,} tokens.{shortfall}")
+
+
+def _write(sentences: list[Sentence], out: Path, format: str, scheme: str) -> None:
+    if format in TASK_WRITERS:
+        with opened(out) as stream:
+            TASK_WRITERS[format](sentences, stream, scheme)
+    else:
+        write_sentences(sentences, out, format, scheme)
 
 
 def _sentences(tagger: "Tagger", pool: list[Path], reading: Reading) -> Iterator[Sentence]:

@@ -1,6 +1,5 @@
 """`streamtag tag`: label a corpus, raw text or standard input, a block at a time."""
 
-import json
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,11 +13,11 @@ import typer
 from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import say
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.writing import check_output, file_behind, opened, output_format
+from pipeline.cli.writing import FORMATS, check_output, file_behind, opened, output_format
 from pipeline.corpus import Sentence, stream_batches
 from pipeline.corpus.source import STANDARD_INPUT, list_files
-from pipeline.corpus.writers import WRITERS
-from pipeline.labelling.records import tagged_record
+from pipeline.errors import require
+from pipeline.labelling.tagged import Layout
 
 if TYPE_CHECKING:
     from pipeline.learners import Tagger
@@ -40,28 +39,47 @@ def tag(
     ] = None,
     out: Annotated[Path, typer.Option("--out", "-o", help="The file to write.")] = Path("-"),
     to: Annotated[
-        str | None, typer.Option(help="conll, conllu, or jsonl with offsets and confidences. By default, as -o says.")
+        str | None,
+        typer.Option(help="conll, conllu, csv, xlsx, or jsonl with offsets and confidences. By default, as -o says."),
+    ] = None,
+    entities: Annotated[bool, typer.Option("--entities", help="Write a row for each entity.")] = False,
+    keep_columns: Annotated[
+        bool, typer.Option("--keep-columns", help="Keep the input's columns, and add the tag as the last.")
+    ] = False,
+    tag_column: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Keep the input's columns, and add the tag as column N.")
     ] = None,
     threads: Threads = 1,
     *,
     reading: Reading,
 ) -> None:
-    """Tag a corpus, raw text or standard input. Labels already in the input are ignored."""
-    format = output_format(out, to)
+    """Tag a corpus, raw text, records of texts or standard input. Labels already in the input are ignored."""
+    if keep_columns and tag_column is None:
+        tag_column = -1
+    require(not (entities and tag_column), "give --entities or keep the columns, not both")
+    choices = ("conll", "csv", "xlsx") if tag_column else FORMATS
+    if entities:
+        choices = ("csv", "xlsx", "jsonl")
+    format = output_format(out, to, choices)
     inputs = list_files(files or STANDARD_INPUT)
     check_output(out, inputs)
     tagger = load_trained(model)
+    require(tagger.labels.has_spans or not entities, f"--entities needs a model of spans, but {model} has plain tags")
     if not files and sys.stdin.isatty():
         say("Type a sentence and press Enter; Ctrl-D ends.")
-    predict = partial(_predict, tagger, format == "jsonl")
-    batches = stream_batches(inputs, columns=tagger.columns, **reading)
+    has_folder = any(path.is_dir() for path in files or ())
+    layout = Layout(
+        format, tagger.labels.has_spans, entities, tag_column, has_folder, has_several_files=len(inputs) > 1
+    )
+    batches = stream_batches(
+        inputs, columns=tagger.columns, keep_fields=layout.needs_fields, keep_rows=layout.needs_rows, **reading
+    )
+    predict = partial(_predict, tagger, layout.needs_confidence)
     # Whoever is at the other end of a pipe or a terminal may be waiting, so only files are read ahead.
     are_files = all(file_behind(path).is_file() for path in inputs)
-    tagged = _overlapped(predict, _gathered(batches), threads) if are_files else map(predict, batches)
-    with opened(out) as stream:
-        for block, predictions in tagged:
-            _write(block, predictions, format, "IOB2" if tagger.labels.has_spans else "plain", stream)
-            stream.flush()
+    blocks = _overlapped(predict, _gathered(batches), threads) if are_files else map(predict, batches)
+    with opened(out, format) as stream:
+        layout.write(_flushed(blocks, stream), stream)
 
 
 def _gathered(batches: Iterable[Block]) -> Iterator[Block]:
@@ -100,12 +118,8 @@ def _predict(tagger: "Tagger", with_confidence: bool, block: Block) -> Tagged:
     return block, predict([sentence.tokens for sentence in block])
 
 
-def _write(block: Block, predictions: list[Any], format: str, scheme: str, out: IO[str]) -> None:
-    if format == "jsonl":
-        for record in map(tagged_record, block, predictions):
-            out.write(json.dumps(record, ensure_ascii=False) + "\n")
-    else:
-        for sentence, labels in zip(block, predictions, strict=True):
-            sentence.labels = labels
-            sentence.document = None  # the output holds tokens and tags alone
-        WRITERS[format](block, out, scheme)
+def _flushed(blocks: Iterable[Tagged], out: IO[Any]) -> Iterator[tuple[Sentence, Any]]:
+    """Yield each sentence with its prediction, and send on what was written before waiting for another block."""
+    for block, predictions in blocks:
+        yield from zip(block, predictions, strict=True)
+        out.flush()

@@ -2,8 +2,9 @@
 
 import re
 
-# The reader takes the apostrophes off again only in a table with these columns, which is how ours are known.
-TOKEN_COLUMNS = ("sentence_id", "word_no", "word")
+# The reader takes the apostrophes off again only in a table with this column, which is how ours are known.
+WORD_NUMBER = "word_no"
+TOKEN_COLUMNS = ("sentence_id", WORD_NUMBER, "word")
 
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from pipeline.corpus.cells import WORD_NUMBER
 from pipeline.corpus.header import name_key
 from pipeline.corpus.sentence import Original, Sentence
 from pipeline.corpus.spreadsheets import Row
@@ -31,7 +32,10 @@ def column_rows(sentences: Iterable[Sentence], scheme: str, position: int = -1) 
             raise sentence.error(0, "its columns have no names to head a table; write CoNLL, or keep no columns")
         header = _header(sentence, scheme, position)
         names = [name if name not in header[:i] else f"{name}_{i + 1}" for i, name in enumerate(header)]
-        yield from (dict(zip(names, row, strict=True)) for row in _tagged_rows(sentence, scheme, position))
+        for number, row in enumerate(_tagged_rows(sentence, scheme, position), 1):
+            cells: Row = dict(zip(names, row, strict=True))
+            cells.setdefault(WORD_NUMBER, number)
+            yield cells
         if not original.has_sentence_ids:
             yield {}
 

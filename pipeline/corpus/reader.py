@@ -126,6 +126,10 @@ def open_corpora(
     return [_stream([(file, next(relabellings)) for file in files]) for files in grouped]
 
 
+def is_running_text(path: str, **options: Any) -> bool:
+    return format_of(_open(path, ReadOptions(**options))) == "text"
+
+
 def _inputs(paths: Any) -> list[Any]:
     """Return the paths of files, and the tables in memory."""
     if isinstance(paths, str | os.PathLike):

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from typing import IO, Any
 
@@ -14,7 +14,7 @@ from pipeline.errors import error_at, require
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARACTERS = 32_767
-_WORD_COLUMN = re.compile(r"(?i)word|token|text|tag|label|predicted|pos|lemma|feature_\d+")
+_WORD_COLUMN = re.compile(r"(?i)(word|token|form|text|term|tag|label)s?|predicted|pos|lemma|feature_\d+")
 # A workbook spells what XML cannot hold as _x001B_, and so has to spell the _ of such a text too.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _SPELT_OUT = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
@@ -68,6 +68,9 @@ def write_xlsx(rows: Iterable[Row], out: IO[bytes], names: Iterable[str] = ()) -
             sheet.append(list(map(cell_of, row)))
     finally:
         book.save(out)  # it also removes the sheet's temporary file
+
+
+SPREADSHEET_WRITERS: dict[str, Callable[..., None]] = {"csv": write_csv, "xlsx": write_xlsx}
 
 
 def _with_header(rows: Iterable[Row], names: Iterable[str]) -> Iterator[list[Any]]:

@@ -1,7 +1,7 @@
 """Sentences as the text of a file. Labels come in as plain tags or IOB2."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from pipeline.corpus.cells import TOKEN_COLUMNS
@@ -111,4 +111,8 @@ def spreadsheet_rows(sentences: Iterable[Sentence], scheme: str = "plain") -> It
             yield row | {"document": name} if name else row
 
 
-WRITERS = {"conll": write_conll, "conllu": write_conllu, "jsonl": write_jsonl}
+WRITERS: dict[str, Callable[[Iterable[Sentence], IO[str], str], None]] = {
+    "conll": write_conll,
+    "conllu": write_conllu,
+    "jsonl": write_jsonl,
+}

@@ -1,13 +1,16 @@
-"""Tagged sentences as records and rows that say where they came from."""
+"""Writing tagged sentences so that each says where it came from."""
 
+import json
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import groupby
 from typing import IO, TYPE_CHECKING, Any
 
 from pipeline.corpus import Sentence
 from pipeline.corpus.documents import is_named, new_document_comment
-from pipeline.corpus.spreadsheets import Row
-from pipeline.corpus.writers import token_rows, write_conll
+from pipeline.corpus.originals import column_rows, write_columns
+from pipeline.corpus.spreadsheets import SPREADSHEET_WRITERS, Row
+from pipeline.corpus.writers import token_rows, write_conll, write_conllu
 from pipeline.labelling.records import tagged_record
 
 if TYPE_CHECKING:
@@ -15,31 +18,76 @@ if TYPE_CHECKING:
 
 ENTITY_COLUMNS = ("text", "label", "start", "end", "confidence", "line", "sentence")
 
-Tagged = Iterable[tuple[Sentence, "Prediction"]]
+
+@dataclass(frozen=True)
+class Layout:
+    """What to write of tagged sentences, and what that needs from the reader and the tagger."""
+
+    format: str
+    has_spans: bool
+    entities: bool = False  # a row for each entity
+    tag_column: int | None = None  # where the tag goes among the input's own columns, if those are kept
+    has_folder: bool = False
+    has_several_files: bool = False
+
+    @property
+    def needs_confidence(self) -> bool:
+        return self.entities or self.format == "jsonl"
+
+    @property
+    def needs_fields(self) -> bool:
+        return self.format not in ("conll", "conllu")
+
+    @property
+    def needs_rows(self) -> bool:
+        return self.format == "conllu" or self.tag_column is not None
+
+    def write(self, tagged: Iterable[tuple[Sentence, Any]], out: IO[Any]) -> None:
+        """Each sentence comes with its `Prediction` if this `needs_confidence`, or else with its labels."""
+        scheme = "IOB2" if self.has_spans else "plain"  # either way, the labels are written as they are
+        if self.format == "conllu":
+            sentences = _labelled(tagged)
+            write_conllu(_named_by_file(sentences) if self._names_files else sentences, out, scheme)
+        elif self.format == "conll" and self.tag_column:
+            write_columns(_labelled(tagged), out, scheme, self.tag_column)
+        elif self.format == "conll":
+            _write_named_conll(_labelled(tagged), out, scheme, names_files=self.has_folder)
+        elif self.format == "jsonl":
+            for row in self._rows(tagged, scheme):
+                out.write(json.dumps(row, ensure_ascii=False, default=str) + "\n")
+        else:
+            SPREADSHEET_WRITERS[self.format](self._rows(tagged, scheme), out, ENTITY_COLUMNS if self.entities else ())
+
+    @property
+    def _names_files(self) -> bool:
+        return self.has_folder or self.has_several_files
+
+    def _rows(self, tagged: Iterable[tuple[Sentence, Any]], scheme: str) -> Iterator[Row]:
+        if self.tag_column:
+            return column_rows(_labelled(tagged), scheme, self.tag_column)
+        if self.entities:
+            rows = ((sentence, row) for sentence, prediction in tagged for row in _entity_rows(sentence, prediction))
+        elif self.format == "jsonl":
+            rows = ((sentence, tagged_record(sentence, prediction)) for sentence, prediction in tagged)
+        else:
+            numbered = enumerate(_labelled(tagged), 1)
+            rows = ((sentence, row) for number, sentence in numbered for row in token_rows(sentence, number, scheme))
+        return (_with_origin(row, sentence, self._names_files) for sentence, row in rows)
 
 
-def sentence_records(tagged: Tagged, *, names_files: bool) -> Iterator[Row]:
-    for sentence, prediction in tagged:
-        yield _with_origin(tagged_record(sentence, prediction), sentence, names_files)
+def _labelled(tagged: Iterable[tuple[Sentence, Any]]) -> Iterator[Sentence]:
+    for sentence, labels in tagged:
+        sentence.labels = labels
+        yield sentence
 
 
-def entity_rows(tagged: Tagged, *, names_files: bool) -> Iterator[Row]:
+def _entity_rows(sentence: Sentence, prediction: "Prediction") -> Iterator[Row]:
     """Offsets count the characters of the record or the raw text, or else of the row's own `sentence`."""
-    for sentence, prediction in tagged:
-        if not prediction.spans:
-            continue
-        record = tagged_record(sentence, prediction)
-        shift = record["start"] or 0
-        for span in record["spans"]:
-            place = span["start"] + shift, span["end"] + shift
-            values = span["text"], span["label"], *place, span["confidence"], sentence.line, record["text"]
-            yield _with_origin(dict(zip(ENTITY_COLUMNS, values, strict=True)), sentence, names_files)
-
-
-def tagged_rows(sentences: Iterable[Sentence], scheme: str, *, names_files: bool) -> Iterator[Row]:
-    for number, sentence in enumerate(sentences, 1):
-        for row in token_rows(sentence, number, scheme):
-            yield _with_origin(row, sentence, names_files)
+    record = tagged_record(sentence, prediction)
+    for span in record["spans"]:
+        place = span["start"] + sentence.start, span["end"] + sentence.start
+        values = span["text"], span["label"], *place, span["confidence"], sentence.line, record["text"]
+        yield dict(zip(ENTITY_COLUMNS, values, strict=True))
 
 
 def _with_origin(own: Row, sentence: Sentence, names_files: bool) -> Row:
@@ -58,14 +106,14 @@ def _with_origin(own: Row, sentence: Sentence, names_files: bool) -> Row:
     return origin | own if origin else own
 
 
-def named_by_file(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+def _named_by_file(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Put each file's name into the names of its documents, for the formats that have no other place for it."""
     for sentence in sentences:
         sentence.document = f"{sentence.source}:{sentence.document}" if sentence.document else sentence.source
         yield sentence
 
 
-def write_named_conll(sentences: Iterable[Sentence], out: IO[str], scheme: str, *, names_files: bool) -> None:
+def _write_named_conll(sentences: Iterable[Sentence], out: IO[str], scheme: str, *, names_files: bool) -> None:
     """Write tokens and tags. Only a file that is to be named, or a record with an id, gets a comment above it."""
 
     def name_of(sentence: Sentence) -> str | None:

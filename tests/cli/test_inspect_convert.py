@@ -36,7 +36,9 @@ def test_reading_options_reach_the_reader(streamtag, save):
     assert (found["sentences"], found["labels"]) == (2, {"O": 3, "B-LOC": 1})
 
 
-@pytest.mark.parametrize("name", ["out.conll", "out.conllu", "out.jsonl", "out.jsonl.gz"])
+@pytest.mark.parametrize(
+    "name", ["out.conll", "out.conllu", "out.jsonl", "out.jsonl.gz", "out.csv", "out.csv.gz", "out.xlsx"]
+)
 def test_convert_keeps_tokens_and_spans(streamtag, save, tmp_path, name):
     source = save(A + B)
     assert streamtag("convert", source, tmp_path / name, "--scheme", "bilou").code == 0
@@ -52,7 +54,8 @@ def test_convert_keeps_extra_columns(streamtag, save, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["out.csv"], "cannot write csv"),
+        (["out.parquet"], "cannot write parquet"),
+        (["-", "--to", "xlsx"], "a workbook needs a file"),
         (["-", "--scheme", "x"], "must be one of"),
         (["-", "--scheme", "BIO"], "plain"),
     ],
@@ -61,3 +64,17 @@ def test_convert_refuses_what_it_cannot_do(streamtag, save, arguments, message):
     outcome = streamtag("convert", save("go\tVERB\n"), *arguments)
     assert outcome.code == 1
     assert message in outcome.err
+
+
+def test_convert_tokenises_raw_text(streamtag, save):
+    raw, labelled = save("We visit Zorvia, at last.\n", "raw.txt"), save(A, "a.conll")
+    tokens = "We\t_\nvisit\t_\nZorvia\t_\n,\t_\nat\t_\nlast\t_\n.\t_\n\n"
+    assert streamtag("convert", raw, "-").out == tokens
+    assert "--tokenise" in streamtag("convert", raw, labelled, "-").err
+    assert streamtag("convert", raw, labelled, "-", "--tokenise").out == tokens + "visit\t_\nZorvia\t_\n\n"
+
+
+def test_convert_leaves_both_files_of_a_brat_text_alone(streamtag, save):
+    text, spans = save("visit Zorvia", "a.txt"), save("T1\tLOC 6 12\tZorvia\n", "a.ann")
+    assert streamtag("convert", text, spans, "--force").code == streamtag("convert", spans, text, "--force").code == 1
+    assert streamtag("convert", spans, "-").out == "-DOCSTART-\tO\n\n" + A

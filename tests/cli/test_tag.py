@@ -31,7 +31,7 @@ def test_jsonl_has_offsets_and_confidences(streamtag, model):
     assert 0.5 < span["confidence"] <= min(second["confidences"][1:3])
 
 
-@pytest.mark.parametrize("name", ["out.conll", "out.conllu", "out.jsonl", "out.conll.gz"])
+@pytest.mark.parametrize("name", ["out.conll", "out.conllu", "out.jsonl", "out.conll.gz", "out.csv", "out.xlsx"])
 def test_every_output_reads_back(streamtag, model, name):
     assert streamtag("tag", model, "a.conll", "-o", name).out == ""
     assert json.loads(streamtag("score", "a.conll", name, "--json").out)["f1"] == 1
@@ -83,4 +83,4 @@ def test_a_pipe_is_answered_line_by_line_without_heavy_imports(model):
             assert "".join(process.stdout.readline() for _ in range(3)) == TAGGED
         modules = set(process.communicate()[0].split())
     assert "numba" in modules
-    assert not modules & {"torch", "pandas", "matplotlib"}
+    assert not modules & {"torch", "pandas", "matplotlib", "pyarrow", "openpyxl"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.corpus.cells import TOKEN_COLUMNS, unescape_word
+from pipeline.corpus.cells import WORD_NUMBER, unescape_word
 from pipeline.corpus.formats.spans import NOT_TEXT
 from pipeline.corpus.formats.table import DOCUMENT, FEATURE, LABEL, SENTENCE, TOKEN, Table, as_text
 from pipeline.corpus.sentence import UNKNOWN, Original, Sentence, check_length, quote, with_columns
@@ -33,7 +33,7 @@ class TokenRows:
             self.sentence = None
         self.documents = [i for i, key in enumerate(keys) if DOCUMENT.fullmatch(key) and i != self.sentence]
         self.misc = keys.index("misc") if "misc" in keys else None
-        self.is_escaped = bool(table.delimiter) and set(TOKEN_COLUMNS) <= set(table.names)
+        self.is_escaped = bool(table.delimiter) and WORD_NUMBER in table.names
         if not self._has_sentence_breaks():
             raise file.error(
                 table.line,
