@@ -11,7 +11,9 @@ from pipeline.corpus.text import tokenise
 from pipeline.errors import StreamtagError, require
 
 SPAN_KEYS = ("label", "labels", "entities", "spans", "ents", "annotations")
+NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
+_OFFSET = re.compile(r"\d{1,12}(\.0)?")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -24,15 +26,19 @@ class Exported(NamedTuple):
     text: str | None
 
 
-def span_lists(record: dict[str, Any]) -> list[list[Any]]:
-    """Return a record's lists of spans. Label Studio's short export names its list as the project does."""
-    named = [record[key] for key in SPAN_KEYS if isinstance(record.get(key), list)]
-    others = [value for value in record.values() if isinstance(value, list) and value]
-    return named or [spans for spans in others if isinstance(spans[0], dict) and "labels" in spans[0]]
+def span_keys(record: dict[str, Any], *, only_filled: bool = False) -> list[str]:
+    """Return the keys of a record's lists of spans. Label Studio's short export names its list as the project does."""
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    if only_filled:
+        lists = {key: value for key, value in lists.items() if value and isinstance(value[0], list | dict)}
+    named = [key for key in SPAN_KEYS if key in lists]
+    firsts = {key: value[0] for key, value in lists.items() if value}
+    return named or [key for key, first in firsts.items() if isinstance(first, dict) and "labels" in first]
 
 
 def exported_spans(items: Any) -> list[Exported]:
-    require(isinstance(items, list), f"expected a list of spans but found {quote(items)}")
+    if not isinstance(items, list):
+        raise StreamtagError(f"expected a list of spans but found {quote(items)}")
     return [span for item in items for span in _exported(item)]
 
 
@@ -44,7 +50,7 @@ def _exported(item: Any) -> list[Exported]:
             | {"start": start, "end": end, "label": types}
             | {"start": start, "end": end, "type": types}
             | {"start_offset": start, "end_offset": end, "label": types}
-        ) if all(re.fullmatch(r"\d{1,12}(\.0)?", str(offset)) for offset in (start, end)):
+        ) if all(_OFFSET.fullmatch(str(offset)) for offset in (start, end)):
             text = item.get("text") if isinstance(item, dict) else None
             text = text if isinstance(text, str) else None
             types = types if types and isinstance(types, list) else [types]
@@ -53,26 +59,14 @@ def _exported(item: Any) -> list[Exported]:
 
 
 def _type(label: Any) -> str:
-    is_name = isinstance(label, str) and label.strip() and not label.isdigit()
-    require(is_name, f"a span's label is {quote(label)}, where a name was expected")
-    require(not re.search("[\0\ud800-\udfff]", label), f"the label {quote(label)} holds a broken character")
+    if not isinstance(label, str) or not label.strip():
+        raise StreamtagError(f"a span's label is {quote(label)}, where a name was expected")
+    if label.isdigit():
+        problem = f"a span's label is {quote(label)}, where a name was expected"
+        raise StreamtagError(f"{problem}; if these are doccano's label ids, export as JSONL (Text-Labels) instead")
+    if NOT_TEXT.search(label):
+        raise StreamtagError(f"the label {quote(label)} holds a broken character")
     return " ".join(label.split())
-
-
-def label_studio_results(task: dict[str, Any], repairs: Counter[str]) -> list[Any] | None:
-    """Return the results of the annotation that counts, if there is one. Predictions never count."""
-    annotations = task.get("annotations", task.get("completions", []))
-    require(
-        isinstance(annotations, list) and all(isinstance(a, dict) and "result" in a for a in annotations),
-        "expected a list of annotations, each with a result",
-    )
-    finished = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
-    if not finished:
-        return None
-    if len(finished) > 1:
-        repairs["tasks with several annotations, read as the ground truth or else the latest"] += 1
-    best = max(reversed(finished), key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or "")))
-    return best["result"]
 
 
 def span_values(results: Any) -> list[Any]:
