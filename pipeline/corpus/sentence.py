@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pipeline.errors import StreamtagError, error_at, require
@@ -73,6 +74,7 @@ class Sentence:
     offsets: list[tuple[int, int]] | None = None
     start: int = 0
     document: str | None = None  # its name within `source`, if the file marks documents
+    known_spacing: str | None = None  # for a sentence that has lost its text: see `spacing`
     # These two are kept only on request: see `stream_batches`.
     fields: dict[str, Any] | None = None  # its record's id and other fields
     original: Original | None = None
@@ -81,6 +83,12 @@ class Sentence:
     def is_cut_from_text(self) -> bool:
         """Whether its tokens were found in running text, and not given by its file."""
         return self.text is not None and self.lines is None
+
+    def spacing(self) -> str | None:
+        """Return, for each token but the last, a space if any follows it and else a plus. None if that is unknown."""
+        if self.offsets is None:
+            return self.known_spacing
+        return "".join("+" if end == start else " " for (_, end), (start, _) in pairwise(self.offsets))
 
     def line_of(self, i: int) -> int:
         return self.line if self.lines is None else self.lines[i]

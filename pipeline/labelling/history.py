@@ -81,7 +81,8 @@ def score_and_learn(tagger: Tagger, corpus: Corpus, batch: Batch, dev: Corpus | 
     is_scored = batch.is_scored and batch.labelled_by == "person" and tagger.labels
     scored = history.score_unlearnt(tagger, corpus, batch.marks) if is_scored else _UNSCORED
     documents = [sentence.document for sentence in corpus]
-    labelled = TrainingBatch(corpus.tokens, corpus.labels, documents, batch.marks, batch.labelled_by)
+    spacings = [sentence.spacing() for sentence in corpus]
+    labelled = TrainingBatch(corpus.tokens, corpus.labels, documents, batch.marks, batch.labelled_by, spacings)
     start = time.perf_counter()
     record = tagger.update(labelled, dev=TrainingBatch(dev.tokens, dev.labels) if dev else None)
     seconds = round(time.perf_counter() - start, 3)

@@ -169,4 +169,7 @@ def cannot_rebuild(session: Session, consequence: str) -> str:
 
 def _rows_of(corpus: Corpus) -> list[Row]:
     labelled = (sentence for sentence in corpus if any(sentence.labels or ()))
-    return [Row(sentence.tokens, sentence.labels, document=sentence.document) for sentence in labelled]
+    return [
+        Row(sentence.tokens, sentence.labels, document=sentence.document, spacing=sentence.spacing())
+        for sentence in labelled
+    ]

@@ -29,7 +29,7 @@ def rebuilt(old: Tagger, rows: Sequence[Row], batches: Mapping[str, Batch]) -> T
 
 
 def corpus_of(rows: Sequence[Row], tagger: Tagger) -> Corpus:
-    sentences = (Sentence(row.tokens, row.labels, document=row.document) for row in rows)
+    sentences = (Sentence(row.tokens, row.labels, document=row.document, known_spacing=row.spacing) for row in rows)
     return Corpus(sentences, "plain" if tagger.labels.scheme == "plain" else "IOB2")
 
 

@@ -38,6 +38,7 @@ _TO_VERSION_2 = (
     "ALTER TABLE sentences ADD COLUMN batch TEXT",
     "ALTER TABLE sentences ADD COLUMN replaced_by TEXT",
     "ALTER TABLE sentences ADD COLUMN document TEXT",
+    "ALTER TABLE sentences ADD COLUMN spacing TEXT",
     "UPDATE sentences SET key = key_of(tokens)",
     "DROP INDEX IF EXISTS by_tokens",
     "CREATE INDEX by_key ON sentences (key)",
@@ -49,7 +50,7 @@ _TO_VERSION_2 = (
     "UPDATE sentences SET annotation = to_the_second(annotation), task = to_the_second(task) WHERE task NOT NULL",
     "UPDATE store SET format_version = 2",
 )
-_FIELDS = "tokens, columns, labels, annotation, task, batch, replaced_by, document, position"
+_FIELDS = "tokens, columns, labels, annotation, task, batch, replaced_by, document, spacing, position"
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -62,6 +63,7 @@ class Row:
     batch: str | None = None
     replaced_by: str | None = None  # a later batch that has the sentence too. Taking that one back restores this
     document: str | None = None
+    spacing: str | None = None
     position: int | None = None  # None until it is stored
 
 
@@ -198,11 +200,8 @@ def select(db: sqlite3.Connection, condition: str, *values: object, limit: int =
 
 def insert(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
     """Store rows at the next positions."""
-    values = (
-        (*_content(row), row.annotation, row.task, row.batch, row.replaced_by, row.document, None, key_of(row.tokens))
-        for row in rows
-    )
-    db.executemany(f"INSERT INTO sentences ({_FIELDS}, key) VALUES ({', '.join('?' * 10)})", values)
+    query = f"INSERT INTO sentences ({_FIELDS}, key) VALUES ({', '.join('?' * 11)})"
+    db.executemany(query, ((*_content(row), *_origin(row), None, key_of(row.tokens)) for row in rows))
 
 
 def update(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
@@ -230,10 +229,17 @@ def _content(row: Row) -> tuple[str, str, str | None]:
     return _json(row.tokens), _json(columns_of(row.tokens)), None if row.labels is None else _json(row.labels)
 
 
+def _origin(row: Row) -> tuple[str | None, ...]:
+    return row.annotation, row.task, row.batch, row.replaced_by, row.document, row.spacing
+
+
 def _replace(db: sqlite3.Connection, annotation: Annotation) -> bool:
     old = select(db, "annotation = ?", annotation.id)
     labelled = (sentence for sentence in annotation.sentences if any(sentence.labels or ()))
-    new = [Row(sentence.tokens, sentence.labels, annotation.id, annotation.task) for sentence in labelled]
+    new = [
+        Row(sentence.tokens, sentence.labels, annotation.id, annotation.task, spacing=sentence.spacing())
+        for sentence in labelled
+    ]
     if sorted(map(_content, new)) == sorted(map(_content, old)):
         return False
     delete(db, old)

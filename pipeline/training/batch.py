@@ -25,6 +25,7 @@ class TrainingBatch:
     documents: Sequence[str | None] | None = None  # the name of each sentence's document
     marks: Collection[str] | None = None  # the only types of span that the labels mark
     labelled_by: Labeller = "person"
+    spacings: Sequence[str | None] | None = None  # each sentence's `Sentence.spacing`
 
     def checked(self, n_columns: int) -> "TrainingBatch":
         """Refuse what does not fit together, and leave out the sentences that have no known label."""
@@ -50,6 +51,7 @@ class TrainingBatch:
             sentences=[self.sentences[i] for i in places],
             labels=[self.labels[i] for i in places],
             documents=None if self.documents is None else [self.documents[i] for i in places],
+            spacings=None if self.spacings is None else [self.spacings[i] for i in places],
         )
 
 
