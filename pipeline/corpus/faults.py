@@ -36,7 +36,7 @@ class Faults:
     def _add(self, place: str, line: int, problem: str) -> None:
         if not self.skip:
             self._found[place] = error_at(self.source.name, line, problem)
-            if len(self._found) >= MAX_FAULTS or self.source.is_silent():
+            if len(self._found) >= MAX_FAULTS or self.source.is_live:  # the other end may be waiting
                 raise self._found[place]
 
     def checked(self, batches: Iterator[list[Sentence]]) -> Iterator[list[Sentence]]:

@@ -227,12 +227,14 @@ def _regions_are_tags(all_counts: Sequence[LabelCounts], kind: str, known_tags: 
         if counts.has_regions:
             for (_, label), count in counts.pairs.items():
                 labels[label] += count
+        elif "O" in counts.first_lines and any(map(SPAN_LABEL.fullmatch, counts.first_lines)):
+            return False  # they are read together with spans
     types: Counter[str] = Counter()
     for label in filter(SPAN_LABEL.fullmatch, labels):
         types[split_label(label)[1]] += labels[label]
     if kind == "spans":
         return False
-    if kind == "plain" and types.total() > labels["O"]:
+    if kind == "plain" and types.total() > labels["O"] and not all(map(_ENTITY.fullmatch, types)):
         return True
     n_known = sum(count for type, count in types.items() if type in known_tags)
     n_parts_of_speech = sum(count for type, count in types.items() if _PART_OF_SPEECH.fullmatch(type))

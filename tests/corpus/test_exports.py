@@ -92,6 +92,15 @@ def test_a_pos_project_gives_plain_tags(read):
     assert read([record], label_kind="spans") == ["dogs/B-NOUN bark/B-VERB now/O"]
 
 
+def test_a_pos_model_learns_its_projects_export(streamtag, pos_model, save):
+    path = save([{"text": "cats purr", "label": [[0, 4, "NOUN"], [5, 9, "VERB"]]}])
+    assert json.loads(streamtag("learn", pos_model, path, "--json").out)["metric"] == "accuracy"
+
+
+def test_entities_stay_spans_when_labels_are_kept_as_written(read):
+    assert read([{"text": "Port Kel", "label": [[0, 8, "LOC"]]}], label_kind="plain") == ["Port/B-LOC Kel/I-LOC"]
+
+
 def test_an_unusual_tag_set_is_known_from_the_model_or_the_user(read):
     records = [task({"text": "see Kel"}, KEL | {"labels": ["nama"]}, {"start": 0, "end": 3, "labels": ["kriya"]})]
     assert read(records) == read(records, known_tags=["NOUN"]) == ["see/B-kriya Kel/B-nama"]

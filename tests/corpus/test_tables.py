@@ -173,6 +173,10 @@ def test_words_that_a_spreadsheet_changed_are_noticed(workbook, save, refusal):
     assert "1 more: line 3" in message
 
 
+def test_a_sheet_that_is_too_wide_is_refused(workbook, refusal):
+    assert "1,003 columns" in refusal(workbook(one=[HEADER + ["note"] * 1000]), "a.xlsx")
+
+
 def test_a_workbook_that_unpacks_too_far_is_refused(workbook, tmp_path, refusal):
     workbook(one=[HEADER])
     with zipfile.ZipFile(tmp_path / "book.xlsx", "a", zipfile.ZIP_DEFLATED) as archive:

@@ -13,7 +13,6 @@ from pipeline.corpus.sentence import MAX_SENTENCE_TOKENS, UNKNOWN, Original, Sen
 
 _ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}\t*")
 _NOT_A_WORD = re.compile(r"\d{1,9}[-.]\d{1,9}")  # a multiword token's range, or an empty node
-_IDS = [*map(str, range(1, MAX_SENTENCE_TOKENS + 1)), None]  # by the number of words before
 _TEXT = re.compile(r"#\s*text\s*=\s*(.*)")
 
 
@@ -54,11 +53,6 @@ def _blocks(file: InputFile, names: tuple[str, ...]) -> Iterator[_Block]:
     width = len(names)
     has_ids = names[0] == "ID"
     for number, line in enumerate(chain(file.source.lines(), [""]), 1):
-        row = line.split("\t")
-        if row[0] == _IDS[len(block.words)] and len(row) == width and all(row) and " " not in line:
-            block.lines.append(number)  # the usual row, which needs no more care
-            block.words.append(row)
-            continue
         line = line.strip(" \t\ufeff")
         if not line:
             if block.words:

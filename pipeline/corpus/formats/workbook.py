@@ -16,6 +16,7 @@ from pipeline.errors import StreamtagError
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_EXPANSION = 200  # real workbooks unpack to 5 to 30 times their size
+MAX_COLUMNS = 1_000
 _SMALL_BYTES = 5_000_000
 
 
@@ -63,7 +64,7 @@ def _choose_sheet(file: InputFile, sheets: list[Any]) -> tuple[Any, int, list[st
         sheet.reset_dimensions()  # some programs state too few rows
         rows = [list(map(as_text, row)) for row in islice(sheet.iter_rows(values_only=True), HEADER_LINES)]
         if line := _header_line(file, rows):
-            found.append((sheet, line, [name.strip() for name in rows[line - 1]]))
+            found.append((sheet, line, _names(file, rows[line - 1])))
         elif any(map(any, rows)):
             file.repairs["sheets with no header row, passed over"] += 1
     if len(found) > 1:
@@ -72,6 +73,14 @@ def _choose_sheet(file: InputFile, sheets: list[Any]) -> tuple[Any, int, list[st
     if not found:
         raise file.error(None, NO_HEADER)
     return found[0]
+
+
+def _names(file: InputFile, header: list[str]) -> list[str]:
+    """Leave out the cells at its end that have a format but no text."""
+    width = max(i for i, name in enumerate(header, 1) if name)
+    if width > MAX_COLUMNS:
+        raise file.error(None, f"the sheet has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
+    return [name.strip() for name in header[:width]]
 
 
 def _header_line(file: InputFile, rows: list[list[str]]) -> int | None:
