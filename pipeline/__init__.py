@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "BiLSTMCRFTagger": "learners.neural",
     "CRFTagger": "learners.linear",
+    "HarmfulUpdateError": "labelling.gate",
     "StreamtagError": "errors",
     "Tagger": "learners",
     "TrainingBatch": "training",
