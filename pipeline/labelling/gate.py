@@ -28,7 +28,7 @@ USUAL_CONFUSED, USUAL_MISSED = 0.25, 0.6
 MOST_CHANCE = 1e-3  # that a good batch would contradict the model so often
 MOST_CHANCE_UNCORRECTED = 1e-6  # that the model would be right throughout
 LEAST_LOST = 10  # spans
-LEAST_DEV_DROP = 0.015  # retraining with another seed moves the score by nearly this much
+LEAST_DEV_CHANGE = 0.015  # retraining with another seed moves the score by nearly this much
 DEV_LEVEL = 0.998
 N_EXAMPLES, CONTEXT_TOKENS = 3, 5
 
@@ -118,8 +118,13 @@ def lack_of_corrections(tagger: Tagger, corpus: Corpus, sample: Corpus, suggeste
     return Objection(problem, examples)
 
 
+def is_clearly_higher(first: Scores, second: Scores) -> bool:
+    is_large = first.headline - second.headline >= LEAST_DEV_CHANGE
+    return is_large and paired_bootstrap(first, second, level=DEV_LEVEL).low > 0
+
+
 def fall_on_dev(before: Scores, after: Scores) -> Objection | None:
-    if before.headline - after.headline < LEAST_DEV_DROP or paired_bootstrap(after, before, level=DEV_LEVEL).high >= 0:
+    if not is_clearly_higher(before, after):
         return None
     change = f"from {100 * before.headline:.1f} to {100 * after.headline:.1f}"
     return Objection(f"learning it lowers the dev score {change}, which is more than chance")

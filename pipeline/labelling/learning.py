@@ -73,7 +73,7 @@ class Learning:
             batch.marks = sorted({*tagger.labels.types, *types_of(chain.from_iterable(corpus.labels))})
         entry = self._update(new, batch)
         if dev_before and (dev_after := self._dev_scores(dev_types)):
-            if dev_after.headline <= dev_before.headline:  # or else dev follows the same new guidelines
+            if not gate.is_clearly_higher(dev_after, dev_before):  # or else dev follows the same new guidelines
                 self._stop_for(contradiction, batch)
             if fall := gate.fall_on_dev(dev_before, dev_after):
                 self._stop_for(fall._replace(examples=examples), batch)
