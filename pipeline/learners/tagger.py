@@ -147,7 +147,7 @@ class Tagger(Predicting, Estimator):
 
     def fill_cache(self, sentences: Given) -> bool:
         """Encode these sentences ahead of their use. Return whether this tagger caches anything."""
-        return self.trainer.learner.fill_cache(list(filter(len, checked_sentences(sentences, 0))))
+        return self.trainer.learner.fill_cache(self.model, list(filter(len, checked_sentences(sentences, 0))))
 
     def warm_up(self) -> None:
         """Compile and load what learning and tagging need, so that neither is timed with them."""
