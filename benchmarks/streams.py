@@ -31,7 +31,7 @@ def in_file_order(name: str) -> Split:
     """Dev and test are drawn from the whole corpus, so that forgetting its start shows in the score."""
     if name not in CATALOGUED:
         return split(name)
-    parts = split_corpus(fetch_corpus(CATALOGUED[name], mirrors=[CORPORA]))
+    parts = split_corpus(fetch_corpus(CATALOGUED[name], mirrors=[CORPORA]), by="sentences")
     return Split(Corpus(parts.train), Corpus(parts.dev), Corpus(parts.test))
 
 

@@ -36,7 +36,7 @@ def train_and_test(name: str) -> tuple[Corpus, Corpus]:
         corpus = read_corpus(CORPORA / "samples" / SAMPLES[name])
     else:
         corpus = fetch_corpus(name, mirrors=[CORPORA])
-    parts = split_corpus(corpus, dev=0, test=0.25)
+    parts = split_corpus(corpus, dev=0, test=0.25, by="sentences")
     return Corpus(parts.train, corpus.scheme), Corpus(parts.test)
 
 

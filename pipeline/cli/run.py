@@ -31,27 +31,22 @@ def run(
 ) -> None:
     """Compare online learning with retraining, and write a report. Run it again to continue."""
     from pipeline.corpus.catalogue import CorpusUnavailableError
-    from pipeline.experiment.data import load_experiment
     from pipeline.experiment.driver import Driver
     from pipeline.experiment.findings import Findings
-    from pipeline.experiment.folder import default_folder, describe, locked_results
-    from pipeline.experiment.results import Results, file_name
+    from pipeline.experiment.folder import locked_results, prepare
+    from pipeline.experiment.results import Results
     from pipeline.experiment.workers import hire
     from pipeline.report.page import write_report
     from pipeline.report.provenance import data_notes, overview
 
     require(jobs == 1 or not scheduler, "give --jobs or --scheduler, not both")
     try:
-        settings, dataset = load_experiment(experiment)
+        settings, dataset, config, folder = prepare(experiment, out)
     except CorpusUnavailableError as error:
         if not fallback:
             raise
         say(f"{error}\nThe corpus is out of reach, so {fallback} runs instead.")
-        settings, dataset = load_experiment(fallback)
-    config = describe(settings, dataset)
-    folder = out or default_folder(config)
-    if not out and folder.name != file_name(settings.name):
-        say(f"{folder.with_name(file_name(settings.name))} holds other results, so these go to {folder}.")
+        settings, dataset, config, folder = prepare(fallback, out)
     with hire(min(jobs, len(config["plan"])), scheduler) as workers, locked_results(folder, config) as results:
         say(" ".join([overview(results), *data_notes(results.data)]))
         _run_steps(Driver(settings, dataset, results), workers)

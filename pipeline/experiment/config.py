@@ -1,9 +1,8 @@
 """What an experiment file may say. Every mistake in one is reported with its line."""
 
-import re
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -19,39 +18,21 @@ from pydantic.dataclasses import dataclass
 
 from pipeline.corpus import ReadOptions
 from pipeline.corpus.catalogue import CATALOGUE
+from pipeline.corpus.documents import SplitBy
 from pipeline.corpus.splits import DEV_SHARE, TEST_SHARE
 from pipeline.errors import StreamtagError, require
 from pipeline.experiment.document import Document, complaint, unknown
-from pipeline.experiment.learner import Learner, Name, existing, resolve_learners
+from pipeline.experiment.learner import Learner, existing, resolve_learners
+from pipeline.experiment.values import Name, Seed, Seeds, Several, as_list, as_words
 from pipeline.forecast import parse_target
 from pipeline.forecast.result import check_plan
 
-T = TypeVar("T")
 STRICT = ConfigDict(extra="forbid")
 
 
 def _beside(path: Path, info: ValidationInfo) -> Path:
     assert info.context
     return info.context.parent / path.expanduser()
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _words(value: Any) -> Any:
-    return re.split(r"\s*,\s*", value) if isinstance(value, str) else _listed(value)
-
-
-def _seeds(value: Any) -> Any:
-    is_lone = isinstance(value, str) and value.isdigit() and value != "0"
-    require(not is_lone, f"write a list: [{value}] for that one seed, or [0, 1, 2] for three")
-    return _words(value)
-
-
-def _once_each(values: list[T]) -> list[T]:
-    require(len(set(values)) == len(values), "list each only once")
-    return values
 
 
 def _catalogued(name: str) -> str:
@@ -65,26 +46,26 @@ def _learner(entry: Any) -> Any:
     require(isinstance(options, dict) and "type" in options, "give a name, or a mapping with a `type`")
     options = dict(options)
     kind = options.pop("type")
-    return {"type": kind, "name": options.pop("name", kind), "options": options}
+    own = {key: options.pop(key) for key in ("name", "seeds", "retrain_every") if key in options}
+    return {"type": kind, "name": kind, **own, "options": options}
 
 
 Beside = Annotated[Path, AfterValidator(_beside)]
-Files = Annotated[list[Annotated[Beside, AfterValidator(existing)]], BeforeValidator(_listed)]
-Several = Annotated[list[T], Field(min_length=1), AfterValidator(_once_each)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Files = Annotated[list[Annotated[Beside, AfterValidator(existing)]], BeforeValidator(as_list)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 @dataclass(frozen=True, config=STRICT)
 class Data(ReadOptions):
     corpus: Annotated[str, AfterValidator(_catalogued)] | None = None
-    mirrors: Annotated[list[Beside], BeforeValidator(_listed)] = Field(default_factory=list)
+    mirrors: Annotated[list[Beside], BeforeValidator(as_list)] = Field(default_factory=list)
     path: Files | None = None
     train: Files | None = None
     dev: Files | None = None
     test: Files | None = None
     dev_share: Share = DEV_SHARE
     test_share: Share = TEST_SHARE
+    split: SplitBy = "documents"
     seed: Seed = 0
     credit: str | None = None
 
@@ -136,12 +117,12 @@ class Experiment:
     data: Data = Field(default_factory=Data)
     stream: Stream = Field(default_factory=Stream)
     learners: Annotated[
-        list[Annotated[Learner, BeforeValidator(_learner)]], Field(min_length=1), BeforeValidator(_words)
+        list[Annotated[Learner, BeforeValidator(_learner)]], Field(min_length=1), BeforeValidator(as_words)
     ] = Field(default="crf", validate_default=True)
-    regimes: Annotated[Several[Literal["online", "batch"]], BeforeValidator(_words)] = Field(
+    regimes: Annotated[Several[Literal["online", "batch"]], BeforeValidator(as_words)] = Field(
         default="online, batch", validate_default=True
     )
-    seeds: Annotated[Several[Seed], BeforeValidator(_seeds)] = Field(default_factory=lambda: [0])
+    seeds: Seeds = Field(default_factory=lambda: [0])
     forecast: Goal = Field(default_factory=Goal)
     keep_models: bool = False
     show_examples: bool | None = None
@@ -165,6 +146,9 @@ def read_experiment(document: Document) -> Experiment:
     data = experiment.data
     if not (data.corpus or data.path or data.train or experiment.stream.files):
         raise document.error(["data"], "data needs a corpus, a path or a train file")
+    for i, learner in enumerate(experiment.learners):
+        if learner.retrain_every > 1 and experiment.stream.order == "active":
+            raise document.error(["learners", i, "retrain_every"], "active order needs a tagger at every step")
     experiment.learners[:] = resolve_learners(experiment.learners, document)
     return experiment
 

@@ -2,14 +2,20 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from pipeline.corpus import Corpus
-from pipeline.corpus.splits import distinct
+from pipeline.corpus.documents import SplitBy
+from pipeline.corpus.splits import distinct, without
+from pipeline.errors import require
+from pipeline.experiment.selection import count_random
+from pipeline.experiment.sources import marks_spans
 from pipeline.forecast import Points
-from pipeline.forecast.folds import Run, plan_runs, points_of, sizes_up_to
+from pipeline.forecast.folds import BATCHES, Run, plan_folds, plan_on_test, points_of, sizes_up_to
+from pipeline.labelling.evaluation import check_columns
 from pipeline.learners import Tagger, make_tagger
 from pipeline.scoring import Scores, score
 
@@ -20,47 +26,72 @@ def measure_curve(
     corpus: Corpus,
     learner: str = "crf",
     *,
+    options: Mapping[str, Any] | None = None,
+    test: Corpus | None = None,
+    split: SplitBy = "documents",
+    n_random: int | None = None,
     seed: int = 0,
     report: Callable[[int, int], object] = lambda done, total: None,
 ) -> Points:
     """Train fresh taggers on more and more of the corpus's distinct sentences, and score them on the rest.
 
-    `report` is told how many of the sentences to be learnt have been.
+    With `test`, they are scored on that instead. The sentences after the first `n_random` were chosen by
+    `suggest`; by default, whether any were is told from the sentences themselves. `report` is told how many
+    of the sentences to be learnt have been.
     """
-    sentences = distinct(sentence for sentence in corpus if any(sentence.labels or ()))
-    runs = plan_runs(sentences, seed)
-    sizes = sizes_up_to(len(runs[0].train))
-    make_tagger(learner).warm_up()
-    retrain_rate, update_rate = _rates(learner, runs[0])
+    require("seed" not in (options or {}), "each run has a seed of its own; give --seed to change them all")
+    require(n_random is None or n_random > 0, "at least the first sentence must have been drawn at random")
+    untrained = make_tagger(learner, **(options or {}))
+    check_columns(untrained, [*corpus, *(test or [])])
+    sentences = without(distinct(_labelled(corpus)), test or [])
+    require(sentences, "there is no labelled sentence to train on" + (" that is not in the test set" if test else ""))
+    if n_random is None:
+        n_random = count_random(sentences)
+    else:  # it counts the sentences as they were given
+        drawn_at_random = set(map(id, corpus[:n_random]))
+        n_random = sum(id(sentence) in drawn_at_random for sentence in sentences)
+    random, chosen = sentences[:n_random], sentences[n_random:]
+    if test is None:
+        plan = plan_folds(random, chosen, seed, split)
+    else:
+        require(_labelled(test), "the test set has no labelled sentence")
+        marks_spans([corpus, test])  # refuses a test set of the other task
+        plan = plan_on_test(random, chosen, _labelled(test), seed, split)
+
+    def trained(run: Run, size: int) -> Tagger:
+        tagger, part = untrained.clone({"seed": run.seed}), Corpus(run.train[:size])
+        tagger.learn_many(part.tokens, part.labels)
+        return tagger
 
     def measure(size: int, run: Run) -> Scores:
-        predicted = _trained(learner, run, size).predict_many(run.test.tokens)
+        predicted = trained(run, size).predict_many(run.test.tokens)
         return score(run.test.labels, predicted, spans=corpus.scheme != "plain")
 
-    trials = [(size, run) for size in sizes for run in runs]
-    trained_on = [size for size, _ in trials]
+    untrained.warm_up()
+    retrain_rate, update_rate = _rates(trained, plan.runs[0])
+    trials = [(size, run) for size in sizes_up_to(len(plan.runs[0].train)) for run in plan.runs]
+    sizes = [size for size, _ in trials]
     scores: list[Scores] = []
     # Only the CRF is known to let go of the interpreter's lock while it learns.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS) if learner == "crf" else 1) as pool:
         for result in pool.map(lambda trial: measure(*trial), trials):
             scores.append(result)
-            report(sum(trained_on[: len(scores)]), sum(trained_on))
-    return replace(points_of(sentences, trained_on, scores), retrain_rate=retrain_rate, update_rate=update_rate)
+            report(sum(sizes[: len(scores)]), sum(sizes))
+    return replace(points_of(sentences, plan, sizes, scores), retrain_rate=retrain_rate, update_rate=update_rate)
 
 
-def _trained(learner: str, run: Run, size: int) -> Tagger:
-    tagger, part = make_tagger(learner, seed=run.seed), Corpus(run.train[:size])
-    tagger.learn_many(part.tokens, part.labels)
-    return tagger
+def _labelled(corpus: Corpus) -> Corpus:
+    return Corpus((sentence for sentence in corpus if any(sentence.labels or ())), corpus.scheme)
 
 
-def _rates(learner: str, run: Run) -> tuple[float, float | None]:
+def _rates(trained: Callable[[Run, int], Tagger], run: Run) -> tuple[float, float | None]:
     """Return the seconds a sentence that retraining and updating take, timed while nothing else runs."""
     start = time.perf_counter()
-    tagger = _trained(learner, run, len(run.train))
-    trained = time.perf_counter()
-    retrain_rate = (trained - start) / len(run.train)
+    tagger = trained(run, len(run.train))
+    retrain_rate = (time.perf_counter() - start) / len(run.train)
     if not tagger.online:
         return retrain_rate, None
-    tagger.learn_many(run.test.tokens, run.test.labels)
-    return retrain_rate, (time.perf_counter() - trained) / len(run.test)
+    batch = Corpus(run.train[: max(len(run.train) // BATCHES, 1)])
+    start = time.perf_counter()
+    tagger.learn_many(batch.tokens, batch.labels)
+    return retrain_rate, (time.perf_counter() - start) / len(batch)

@@ -27,7 +27,8 @@ class Driver:
         self.experiment, self.dataset, self.results = experiment, dataset, results
         self.learners = {learner.name: learner for learner in experiment.learners}
         total, is_shuffled = len(dataset.train), experiment.stream.fixed_order == "shuffled"
-        self.orders = {s: shuffled(total, s) if is_shuffled else list(range(total)) for s in experiment.seeds}
+        seeds = {step.seed for step in results.plan}
+        self.orders = {seed: shuffled(total, seed) if is_shuffled else list(range(total)) for seed in seeds}
         self.taggers: dict[Step, Tagger] = {}  # each waiting for that step
         self._forget_broken_chains()
         results.write_tables()
@@ -86,6 +87,7 @@ class Driver:
             batch=Corpus(data.train[i] for i in order[start:size]),
             dev=Corpus(data.dev),
             test=Corpus(data.test),
+            test_documents=data.test_documents,
             has_spans=data.has_spans,
             threads=self.experiment.threads,
             watches_drift=continues and step.order == "file",  # a shuffled stream cannot drift

@@ -8,22 +8,51 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 import pipeline
-from pipeline.errors import StreamtagError, error_at
+from pipeline.errors import StreamtagError, error_at, notify
 from pipeline.experiment.config import Experiment
-from pipeline.experiment.data import Dataset, file_checksums
+from pipeline.experiment.data import Dataset, load_experiment
 from pipeline.experiment.plan import plan_steps
 from pipeline.experiment.results import CONFIG, FORMAT_VERSION, Results, file_name, read_config, write_json
+from pipeline.experiment.sources import file_checksums
 from pipeline.experiment.task import machine
 
-OUTPUTS = ("steps", "steps.csv", "curve.csv", "forecast.json", "report.html", "report.md", "plots", "models")
+OUTPUTS = ("steps", "steps.csv", "curve.csv", "forecast.json", "report.html", "report.md", "plots", "tables", "models")
 LIBRARIES = ("numpy", "numba", "scipy", "torch", "transformers", "python-crfsuite", "pytorch-crf", "nltk")
+
+
+class Prepared(NamedTuple):
+    experiment: Experiment
+    dataset: Dataset
+    config: dict[str, Any]
+    folder: Path
+
+
+def prepare(path: Path, out: Path | None = None) -> Prepared:
+    """Read an experiment, and find the folder for it. A run that the first release began goes on as it began."""
+    experiment, dataset = load_experiment(path)
+    name = file_name(experiment.name)
+    folders = [out] if out else takewhile(Path.exists, _numbered_folders(name))
+    for folder in filter(_is_of_first_release, folders):
+        by_sentence = load_experiment(path, default_split="sentences")
+        config = describe(*by_sentence)
+        if _has_results(folder) and not _obstacle(folder, config):
+            notify(
+                f"note: {folder} was begun when splits were by sentence, and stays so. "
+                "To hold out whole documents, give another --out."
+            )
+            return Prepared(*by_sentence, config, folder)
+    config = describe(experiment, dataset)
+    folder = out or default_folder(config)
+    if not out and folder.name != name:
+        notify(f"{folder.with_name(name)} holds other results, so these go to {folder}.")
+    return Prepared(experiment, dataset, config, folder)
 
 
 def describe(experiment: Experiment, dataset: Dataset) -> dict[str, Any]:
@@ -35,7 +64,9 @@ def describe(experiment: Experiment, dataset: Dataset) -> dict[str, Any]:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
     placeless = json.dumps(settings | {"data": None}, default=lambda path: None)
-    data = dataset.about["parts"], dataset.sizes, dataset.held_out
+    data = [dataset.about["parts"], dataset.sizes, dataset.held_out]
+    if dataset.test_documents:
+        data.append(dataset.test_documents)
     parts = {"settings": placeless, "data": [*data, *files.values()], "version": pipeline.__version__}
     return {
         "format_version": FORMAT_VERSION,
@@ -52,9 +83,12 @@ def describe(experiment: Experiment, dataset: Dataset) -> dict[str, Any]:
 
 def default_folder(config: dict[str, Any]) -> Path:
     """Return results/NAME, or NAME-2, NAME-3... if other results are there."""
-    name = file_name(config["experiment"]["name"])
-    folders = (Path("results", name if i == 1 else f"{name}-{i}") for i in count(1))
+    folders = _numbered_folders(file_name(config["experiment"]["name"]))
     return next(folder for folder in folders if not _obstacle(folder, config))
+
+
+def _numbered_folders(name: str) -> Iterator[Path]:
+    return (Path("results", name if i == 1 else f"{name}-{i}") for i in count(1))
 
 
 @contextmanager
@@ -85,12 +119,40 @@ def _obstacle(folder: Path, config: dict[str, Any]) -> str | None:
         taken = [name for name in OUTPUTS if (folder / name).exists() or (folder / name).is_symlink()]
         return f"a run would write over {', '.join(taken)}" if taken else None
     try:
-        earlier = read_config(folder)["fingerprint"]
+        earlier = read_config(folder)
     except StreamtagError:
         return f"its {CONFIG} is not one that this version of Streamtag wrote"
+    changed = [name for name, digest in config["fingerprint"].items() if earlier["fingerprint"].get(name) != digest]
+    if _is_of_first_release(folder) and _settings_agree(earlier, config):
+        changed = [name for name in changed if name == "data"]
     words = {"settings": "other settings", "data": "other data", "version": "another version of Streamtag"}
-    changed = [words[name] for name, digest in config["fingerprint"].items() if earlier.get(name) != digest]
-    return f"it holds results made with {' and '.join(changed)}" if changed and _has_results(folder) else None
+    if changed and _has_results(folder):
+        return f"it holds results made with {' and '.join(words[name] for name in changed)}"
+    return None
+
+
+def _is_of_first_release(folder: Path) -> bool:
+    """That release always split by sentence, so its configs say nothing of the split."""
+    try:
+        return "split" not in read_config(folder)["experiment"]["data"]
+    except (StreamtagError, OSError, KeyError):
+        return False
+
+
+def _settings_agree(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
+    """Compare what an experiment file said then with what it says now. Keys and defaults have been added since."""
+
+    def said(config: dict[str, Any]) -> Any:
+        settings = config["experiment"]
+        learners = [[learner["type"], learner["name"], learner["options"]] for learner in settings["learners"]]
+        text = json.dumps([settings | {"data": None, "learners": learners}, config["plan"]], default=str)
+        files = list(settings["stream"]["files"] or [])
+        files += [file for learner in settings["learners"] for file in learner["files"]]
+        for file in sorted(map(str, files), key=len, reverse=True):  # they are compared by content, as data
+            text = text.replace(json.dumps(file), "null")
+        return text
+
+    return said(earlier) == said(config)
 
 
 def _has_results(folder: Path) -> bool:

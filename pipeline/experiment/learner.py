@@ -2,16 +2,15 @@
 
 from dataclasses import field, replace
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import PositiveInt, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
 from pipeline.errors import StreamtagError, require
 from pipeline.experiment.document import Document, complaint, unknown
+from pipeline.experiment.values import Name, Seeds
 from pipeline.learners import LEARNERS, Tagger, make_tagger, tagger_class
-
-Name = Annotated[str, Field(min_length=1, max_length=60)]
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,9 @@ class Learner:
     defaults: dict[str, Any] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
     can_continue: bool = True
+    # For a slow learner: fewer seeds than the experiment's, and retraining at only some of the steps.
+    seeds: Seeds | None = None
+    retrain_every: PositiveInt = 1
 
     def make(self, seed: int) -> Tagger:
         return make_tagger(self.type, seed=seed, **self.options)
@@ -45,7 +47,7 @@ def _resolve(learner: Learner, document: Document, place: tuple[str, int]) -> Le
     options, files = {}, list[Path]()
     for name, given in learner.options.items():
         try:
-            require(name != "seed", "seeds are set for the whole experiment, with `seeds`")
+            require(name != "seed", "give a list of them, with `seeds`")
             require(name in known, unknown(f"{learner.type} option", name, known))
             options[name] = _value(name, given, known[name].annotation, document.path.parent, files)
         except StreamtagError as error:

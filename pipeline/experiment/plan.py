@@ -34,13 +34,16 @@ class Step(NamedTuple):
 
 
 def plan_steps(experiment: Experiment, sizes: list[int]) -> list[Step]:
-    stream, seeds = experiment.stream, experiment.seeds
-    orders = [stream.fixed_order, *["active"] * (stream.order == "active")]
+    stream = experiment.stream
+    orders = [stream.fixed_order, "active"] if stream.order == "active" else [stream.fixed_order]
     wants_extras = experiment.forecast.extra_points and len(sizes) in SHORT_STREAM
     extras = [-k for k in range(HALVINGS, 0, -1) if wants_extras and sizes[0] >> k >= SMALLEST_EXTRA]
     steps: list[tuple[str, str, str, int, int]] = []
     for learner in experiment.learners:
-        regimes = experiment.regimes if learner.can_continue else ["batch"]
-        steps += product([learner.name], regimes, orders, seeds, range(1, len(sizes) + 1))
+        seeds = learner.seeds or experiment.seeds
+        for regime in experiment.regimes if learner.can_continue else ["batch"]:
+            stride = learner.retrain_every if regime == "batch" else 1
+            numbers = sorted(range(len(sizes), 0, -stride))  # the last step is always among them
+            steps += product([learner.name], [regime], orders, seeds, numbers)
         steps += product([learner.name], ["batch"], orders[:1], seeds, extras)
     return [Step(*step) for step in steps]

@@ -17,7 +17,7 @@ CONFIG = "config.json"
 COLUMNS = (
     *("learner", "regime", "seed", "step", "sentences_seen", "tokens_seen", "train_seconds"),
     *("precision", "recall", "f1", "accuracy", "dev_score", "macro_f1", "unseen_accuracy"),
-    *("score", "metric", "test_error", "order", "cpu_seconds", "workers", "threads"),
+    *("score", "metric", "test_error", "order", "cpu_seconds", "workers", "threads", "unseen_f1"),
 )
 
 

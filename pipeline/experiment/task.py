@@ -37,6 +37,7 @@ class Task:
     batch: Corpus
     dev: Corpus
     test: Corpus
+    test_documents: list[int] | None
     has_spans: bool
     threads: int
     # Whether to score the batch before learning it, which is how drift shows.
@@ -80,12 +81,12 @@ class Task:
         tokens, gold = self.test.tokens, self.test.labels
         predicted = self.tagger.predict_many(tokens)
         scores = score(gold, predicted, unseen=self.tagger.unseen(tokens), spans=self.has_spans)
-        overall = "precision", "recall", "f1", "accuracy", "macro_f1", "unseen_accuracy"
+        overall = "precision", "recall", "f1", "accuracy", "macro_f1", "unseen_accuracy", "unseen_f1"
         record: Record = {
             "score": scores.headline,
             "dev_score": self._score(self.dev).headline,
             **{name: getattr(scores, name) for name in overall},
-            "test_error": standard_error(scores.by_sentence),
+            "test_error": standard_error(scores.by_sentence, self.test_documents),
             "retention": [_headline(scores.by_sentence[part]) for part in self.held_out],
         }
         for name, tally in scores.by_type.items():

@@ -1,15 +1,18 @@
-"""How a corpus's own curve is measured: by cross-validation, at many sizes and in many orders."""
+"""How a corpus's own curve is measured: at many sizes and in many orders, on folds or on a given test set."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from pipeline.corpus import Corpus, Sentence
-from pipeline.corpus.splits import shuffled
+from pipeline.corpus.documents import SplitBy, group_numbers, independent_groups, long_documents, seems_shuffled
+from pipeline.corpus.splits import FEWEST_DOCUMENTS, make_folds, shuffled
 from pipeline.errors import require
-from pipeline.forecast.points import Points
+from pipeline.forecast.points import Basis, Points
 from pipeline.scoring import Scores, Tally, standard_error
 
 FOLDS = 5
@@ -22,47 +25,61 @@ BATCHES = 4
 
 @dataclass(frozen=True)
 class Run:
-    """One order of the training sentences, and the fold that it is scored on."""
+    """One order of the training sentences, and what it is scored on."""
 
     train: Corpus
     test: Corpus
     seed: int
 
 
-def plan_runs(sentences: Sequence[Sentence], seed: int) -> list[Run]:
-    """The folds take turns as the test set, since a single one would shift the whole curve by its own luck."""
-    require(len(sentences) >= FOLDS, f"too few distinct labelled sentences ({len(sentences)}) to measure a curve")
+class Plan(NamedTuple):
+    """Runs of equal length. The first `n_folds` of them test each sentence once."""
+
+    runs: list[Run]
+    n_folds: int
+    basis: Basis
+    n_random: int | None  # how many of a run's sentences come before the chosen ones, if there are any
+
+
+def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int, by: SplitBy) -> Plan:
+    """The folds take turns as the test set, since a single one would shift the whole curve by its own luck.
+
+    Sentences that a model has `chosen` are harder than average, so they are only ever trained on, in their order.
+    """
+    require(len(random) >= FOLDS, f"too few distinct labelled sentences ({len(random)}) to measure a curve")
+    is_shuffled = by == "documents" and seems_shuffled(random)
+    n_rounds = max(_affordable_runs([*random, *chosen]) // FOLDS, 1)
+    rounds = [make_folds(random, FOLDS, seed * MOST_RUNS + i, by) for i in range(n_rounds)]
+    folds = [set(fold) for one_round in rounds for fold in one_round.members]
+    n_random = len(random) - max(map(len, folds))
+    runs = []
+    for run_seed, fold in enumerate(folds, seed * MOST_RUNS):
+        rest = [sentence for i, sentence in enumerate(random) if i not in fold]
+        order = _new_order(rest, run_seed, by_group=by == "documents" and not is_shuffled)
+        runs.append(Run(Corpus([*order[:n_random], *chosen]), Corpus(random[i] for i in sorted(fold)), run_seed))
+    basis: Basis = "shuffled" if is_shuffled else rounds[0].unit
+    return Plan(runs, len(rounds[0].members), basis, n_random if chosen else None)
+
+
+def plan_on_test(random: Sequence[Sentence], chosen: Sequence[Sentence], test: Corpus, seed: int, by: SplitBy) -> Plan:
+    """Every run learns all the sentences, and is scored on the user's own test set."""
+    has_documents = by == "documents" and len(long_documents(random)) >= FEWEST_DOCUMENTS
+    by_group = has_documents and not seems_shuffled(random)
+    first_seed = seed * MOST_RUNS
+    seeds = range(first_seed, first_seed + _affordable_runs([*random, *chosen]))
+    runs = [Run(Corpus([*_new_order(random, one, by_group), *chosen]), test, one) for one in seeds]
+    return Plan(runs, 1, "test", len(random) if chosen else None)
+
+
+def _affordable_runs(sentences: Sequence[Sentence]) -> int:
     n_tokens = sum(len(sentence.tokens) for sentence in sentences)
-    n_runs = min(max(TOKEN_BUDGET // n_tokens, FEWEST_RUNS), MOST_RUNS)
-    return [_run(sentences, i, seed) for i in range(n_runs - n_runs % FOLDS or n_runs)]
+    return min(max(TOKEN_BUDGET // n_tokens, FEWEST_RUNS), MOST_RUNS)
 
 
-def points_of(sentences: Sequence[Sentence], sizes: list[int], scores: list[Scores]) -> Points:
-    """Pool the scores of every run at every size, which come in order of size."""
-    each_fold = scores[sizes.index(sizes[-1]) :][:FOLDS]
-    return Points(
-        sizes,
-        [result.headline for result in scores],
-        metric=scores[-1].headline_name,
-        tokens_per_sentence=sum(len(sentence.tokens) for sentence in sentences) / len(sentences),
-        # The tagger will be judged on other sentences again, whose luck counts as much as that of these.
-        test_error=math.sqrt(2) * standard_error(np.concatenate([result.by_sentence for result in each_fold])),
-        labelled=len(sentences),
-        batch_size=math.ceil(len(sentences) / BATCHES),
-        log_fit_from=sizes[-1] // BATCHES,
-        by_type=_by_type(sizes, scores, each_fold),
-    )
-
-
-def _run(sentences: Sequence[Sentence], number: int, seed: int) -> Run:
-    """Every `FOLDS` runs share one shuffle, and so between them test each sentence once."""
-    round_, fold = divmod(number, FOLDS)
-    seed *= MOST_RUNS
-    dealt = [sentences[i] for i in shuffled(len(sentences), seed + round_)]
-    rest = [sentence for i, sentence in enumerate(dealt) if i % FOLDS != fold]
-    largest = len(dealt) - math.ceil(len(dealt) / FOLDS)
-    train = Corpus(rest[i] for i in shuffled(len(rest), seed + number)[:largest])
-    return Run(train, Corpus(dealt[fold::FOLDS]), seed + number)
+def _new_order(sentences: Sequence[Sentence], seed: int, by_group: bool) -> list[Sentence]:
+    """New data comes a document at a time. A few sentences of every document would teach more than that does."""
+    groups = independent_groups(sentences) if by_group else [[i] for i in range(len(sentences))]
+    return [sentences[i] for number in shuffled(len(groups), seed) for i in groups[number]]
 
 
 def sizes_up_to(largest: int) -> list[int]:
@@ -74,7 +91,45 @@ def sizes_up_to(largest: int) -> list[int]:
     return sorted(size for size in ladder if size >= min(SMALLEST_SIZE, largest))
 
 
-def _by_type(sizes: list[int], scores: list[Scores], each_fold: list[Scores]) -> dict[str, Points]:
+def points_of(sentences: Sequence[Sentence], plan: Plan, sizes: list[int], scores: list[Scores]) -> Points:
+    """Pool the scores of every run at every size, which come in order of size."""
+    at_largest = scores[-len(plan.runs) :]
+    return Points(
+        sizes,
+        [result.headline for result in scores],
+        metric=scores[-1].headline_name,
+        tokens_per_sentence=sum(len(sentence.tokens) for sentence in sentences) / len(sentences),
+        test_error=_test_error(plan, at_largest),
+        labelled=len(sentences),
+        batch_size=math.ceil(len(sentences) / BATCHES),
+        log_fit_from=sizes[-1] // BATCHES,
+        by_type=_by_type(sizes, scores, at_largest[: plan.n_folds], plan.n_random),
+        basis=plan.basis,
+        chosen_after=plan.n_random,
+    )
+
+
+def _test_error(plan: Plan, at_largest: list[Scores]) -> float:
+    """Return how far the score on other documents may lie from the one measured."""
+    tested = [sentence for run in plan.runs[: plan.n_folds] for sentence in run.test]
+    by_sentence = np.concatenate([result.by_sentence for result in at_largest[: plan.n_folds]])
+    documents = None if plan.basis == "sentences" else group_numbers(independent_groups(tested))
+    error = standard_error(by_sentence, documents)
+    if plan.basis == "test":
+        return error
+    # The tagger will be judged on other sentences again, whose luck counts as much as that of these.
+    error *= math.sqrt(2)
+    if plan.basis in ("sentences", "shuffled"):
+        return error
+    # Other documents are like one more fold. This is Student's prediction interval for it, at 80%.
+    spread = np.std([result.headline for result in at_largest], ddof=1)
+    for_few_folds = stdtrit(plan.n_folds - 1, 0.9) / ndtri(0.9)
+    return max(error, float(spread * math.sqrt(1 + 1 / plan.n_folds) * for_few_folds))
+
+
+def _by_type(
+    sizes: list[int], scores: list[Scores], each_fold: list[Scores], chosen_after: int | None
+) -> dict[str, Points]:
     """Pool the counts of all runs at a size, since a single fold may hold none of a rare type."""
     counts: dict[str, dict[int, np.ndarray]] = {}
     for size, result in zip(sizes, scores, strict=True):
@@ -87,6 +142,7 @@ def _by_type(sizes: list[int], scores: list[Scores], each_fold: list[Scores]) ->
             [Tally(*tally).f1 for tally in by_size.values()],
             "F1",
             support=sum(result.by_type.get(name, Tally()).gold for result in each_fold),
+            chosen_after=chosen_after,
         )
         for name, by_size in counts.items()
     }

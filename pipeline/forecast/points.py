@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from pipeline.errors import StreamtagError, require
 
 # A fit costs the cube of the number of sizes, so a longer curve is averaged into this many bands.
 MOST_SIZES = 48
+
+# What the scores were measured on: held-out parts of a corpus, a corpus that seems shuffled, or a given test set.
+Basis = Literal["documents", "stretches", "sentences", "shuffled", "test"]
 
 
 class Means(NamedTuple):
@@ -29,7 +32,7 @@ class Points:
     scores: Sequence[float]
     metric: str = "score"
     tokens_per_sentence: float | None = None
-    # The standard error that the choice of test sentences gives to the last score. All points share it.
+    # The standard error that the choice of test documents gives to the last score. All points share it.
     test_error: float | None = None
     # The sentences in hand, if they are more than the largest size that was trained on.
     labelled: int | None = None
@@ -42,6 +45,9 @@ class Points:
     by_type: Mapping[str, "Points"] = field(default_factory=dict)
     # For the curve of one type, how many of it the test sentences hold.
     support: int | None = None
+    basis: Basis | None = None
+    # The size after which the sentences were chosen by a model, and not drawn at random.
+    chosen_after: int | None = None
 
     def __post_init__(self) -> None:
         require(len(self.sentences) == len(self.scores) > 0, "a curve needs a score for each size")
@@ -71,7 +77,9 @@ class Points:
         """Return the bare points that had been measured by `size`."""
         early = np.asarray(self.sentences) <= size
         sizes, scores = np.array([self.sentences, self.scores])[:, early].tolist()
-        return Points(sizes, scores, log_fit_from=self.log_fit_from * size / self.largest)
+        return Points(
+            sizes, scores, log_fit_from=self.log_fit_from * size / self.largest, chosen_after=self.chosen_after
+        )
 
 
 def parse_target(target: str | float) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.errors import require
+from pipeline.forecast.chosen import ChosenCurves, fit_chosen_curves
 from pipeline.forecast.curves import Beliefs, Curves, fit_curves, level_curves
 from pipeline.forecast.logfit import MOST_SENTENCES, LogFit, fit_log
 from pipeline.forecast.points import Points, parse_target
@@ -74,12 +75,15 @@ class Forecast:
         return trend_of(self.points.means)
 
     @cached_property
-    def curves(self) -> Curves | None:
+    def curves(self) -> Curves | ChosenCurves | None:
+        means, test_error = self.points.means, self.points.test_error or 0
         if self.trend == "too-few-points":
             return None
-        if self.trend == "rising":
-            return fit_curves(self.points.means, self.points.test_error or 0, self.beliefs)
-        return level_curves(self.points.means, self.points.test_error or 0)
+        if self.trend != "rising":
+            return level_curves(means, test_error)
+        if self.points.chosen_after:
+            return fit_chosen_curves(means, self.points.chosen_after, test_error, self.beliefs)
+        return fit_curves(means, test_error, self.beliefs)
 
     @property
     def _is_met(self) -> bool:
@@ -214,6 +218,8 @@ class Forecast:
             "metric": points.metric,
             "have": points.have,
             "test_error": points.test_error,
+            "basis": points.basis,
+            "chosen_after": points.chosen_after,
             **{name: _plain(getattr(self, name)) for name in (*figures, *intervals)},
             "log_fit": {
                 "intercept": line and line.intercept,

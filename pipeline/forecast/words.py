@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pipeline.corpus.documents import BY_SENTENCE, SHUFFLED
 from pipeline.forecast.result import HORIZON, Forecast, Interval
 from pipeline.forecast.trend import FEWEST_SIZES
 from pipeline.scoring.wording import points, seconds
@@ -50,8 +51,18 @@ def headline(forecast: Forecast) -> str:
 
 def statements(forecast: Forecast) -> list[str]:
     """Return the headline, then everything else that the forecast can say."""
-    parts = headline, _further, _cost, _score_at, _doubling, _reach, _log_fit, _types, _times, _self_check
-    return [text for part in parts if (text := part(forecast))]
+    answers = headline, caution, _further, _cost, _score_at, _doubling
+    background = _basis, _chosen, _reach, _log_fit, _types, _times, _self_check
+    return [text for part in (*answers, *background) if (text := part(forecast))]
+
+
+def caution(forecast: Forecast) -> str | None:
+    """Say so if the figures may not hold on new documents."""
+    if forecast.points.basis == "shuffled":
+        return f"{SHUFFLED}. For those, give a test set of other documents with --test."
+    if forecast.points.basis == "sentences":
+        return f"{BY_SENTENCE}."
+    return None
 
 
 def roughly(count: float) -> str:
@@ -117,6 +128,26 @@ def _doubling(forecast: Forecast) -> str | None:
     return (
         f"The next doubling, from {have:,} to {2 * have:,} sentences, buys "
         f"{points(gain.estimate)} points {_range(gain, points, name='')}{cost}."
+    )
+
+
+def _basis(forecast: Forecast) -> str | None:
+    tested_on = {
+        "documents": "whole documents that were held out",
+        "stretches": "long stretches that were held out, as too few documents are marked",
+        "test": "your test set",
+    }.get(forecast.points.basis or "")
+    if not tested_on:
+        return None
+    return f"The scores are on {tested_on}. The intervals include the variation between documents."
+
+
+def _chosen(forecast: Forecast) -> str | None:
+    if not forecast.points.chosen_after:
+        return None
+    return (
+        "The later sentences are taken to have been chosen by `suggest`, so they were learnt in their order and "
+        "never scored on. The forecast expects their head start to fade; choosing on from a large pool may do better."
     )
 
 

@@ -92,6 +92,12 @@ class Scores:
     def unseen_accuracy(self) -> float | None:
         return self._accuracy_on("unseen")
 
+    @property
+    def unseen_f1(self) -> float | None:
+        """F1 on the spans that hold an unseen word. Accuracy on such words is mostly that of O."""
+        tally = self.by_novelty.get("unseen", Tally())
+        return tally.f1 if any(tally) and self.mode != "tokens" else None
+
     def _accuracy_on(self, words: str) -> float | None:
         tally = self.tokens_by_novelty.get(words, Tally())
         return tally.recall if tally.gold else None
@@ -107,7 +113,7 @@ class Scores:
     def as_dict(self) -> dict[str, Any]:
         """Return everything but the counts by sentence, ready for JSON."""
         figures = ("mode", "precision", "recall", "f1", "macro_f1", "accuracy", "tokens")
-        return {name: getattr(self, name) for name in (*figures, "seen_accuracy", "unseen_accuracy")} | {
+        return {name: getattr(self, name) for name in (*figures, "seen_accuracy", "unseen_accuracy", "unseen_f1")} | {
             "sentences": len(self.by_sentence),
             "by_type": {name: tally.as_dict() for name, tally in self.by_type.items()},
             "by_novelty": {name: tally.as_dict() for name, tally in self.by_novelty.items()},
