@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.corpus.documents import SplitBy, Unit, long_documents, stretches
+from pipeline.corpus.grouping import SplitBy, Unit, long_documents, stretches
 from pipeline.corpus.sentence import Sentence, identity
 from pipeline.errors import require
 

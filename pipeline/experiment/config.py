@@ -18,7 +18,7 @@ from pydantic.dataclasses import dataclass
 
 from pipeline.corpus import ReadOptions
 from pipeline.corpus.catalogue import CATALOGUE
-from pipeline.corpus.documents import SplitBy
+from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.splits import DEV_SHARE, TEST_SHARE
 from pipeline.errors import StreamtagError, require
 from pipeline.experiment.document import Document, complaint, unknown

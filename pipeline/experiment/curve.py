@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pipeline.corpus import Corpus
-from pipeline.corpus.documents import SplitBy
+from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.splits import distinct, without
 from pipeline.errors import require
 from pipeline.experiment.selection import count_random

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.corpus import Corpus, Sentence
-from pipeline.corpus.documents import SplitBy, Unit, group_numbers, independent_groups, seems_shuffled
+from pipeline.corpus.grouping import SplitBy, Unit, group_numbers, independent_groups, seems_shuffled
 from pipeline.corpus.sentence import columns_of
 from pipeline.corpus.splits import Splits, distinct, split_corpus, without
 from pipeline.errors import StreamtagError, require

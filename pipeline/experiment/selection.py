@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from pipeline.corpus import Corpus, Sentence
-from pipeline.corpus.documents import FEWEST_TO_JUDGE, neighbours_are_related
+from pipeline.corpus.grouping import FEWEST_TO_JUDGE, neighbours_are_related
 from pipeline.corpus.splits import make_folds
 from pipeline.labelling.suggest import OVERHEAD_TOKENS
 from pipeline.learners import make_tagger

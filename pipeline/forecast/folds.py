@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from pipeline.corpus import Corpus, Sentence
-from pipeline.corpus.documents import SplitBy, group_numbers, independent_groups, long_documents, seems_shuffled
+from pipeline.corpus.grouping import SplitBy, group_numbers, independent_groups, long_documents, seems_shuffled
 from pipeline.corpus.splits import FEWEST_DOCUMENTS, make_folds, shuffled
 from pipeline.errors import require
 from pipeline.forecast.points import Basis, Points

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pipeline.corpus.documents import BY_SENTENCE, SHUFFLED
+from pipeline.corpus.grouping import BY_SENTENCE, SHUFFLED
 from pipeline.forecast.result import HORIZON, Forecast, Interval
 from pipeline.forecast.trend import FEWEST_SIZES
 from pipeline.scoring.wording import points, seconds
