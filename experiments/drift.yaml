@@ -3,6 +3,7 @@ name: drift
 data:
   corpus: multiner-si
   mirrors: [../../shared/corpora]
+  split: sentences  # so that every batch has test sentences from its own documents
 stream: {steps: 10, order: file}
 learners:
   - {type: crf, name: rehearsal}

@@ -4,7 +4,9 @@ data:
   corpus: multiner-si
   mirrors: [../../shared/corpora]
 stream: {steps: 32}
-learners: [crf]
+learners:
+  - crf
+  - {type: crf, name: tenth-memory, memory: 6700}  # tokens: a tenth of the training data
 regimes: [online, batch]
 seeds: [0, 1, 2]
-forecast: {target: 0.80}
+forecast: {target: 0.70}

@@ -6,6 +6,7 @@ note: >-
 data:
   corpus: multiner-si
   mirrors: [../../shared/corpora]
+  split: sentences
 stream: {steps: 4}
 learners:
   - {type: embedding-crf, embeddings: words, replay: 0}

@@ -3,8 +3,13 @@ name: sinhala_pos
 data:
   corpus: ucsc-pos
   mirrors: [../../shared/corpora]
-stream: {steps: 4}
-learners: [crf, bilstm-crf, crfsuite]
+stream: {steps: 20}
+learners:
+  - crf
+  # The slower learners are retrained at every fifth step, so that the run takes minutes.
+  - {type: bilstm-crf, retrain_every: 5}  # a blend of a network and a linear CRF
+  - {type: bilstm-crf, name: bilstm-crf-alone, linear: 0, retrain_every: 5}  # the network alone
+  - {type: crfsuite, retrain_every: 20, seeds: [0]}  # which has nothing random in it
 regimes: [online, batch]
-seeds: [0]
-forecast: {target: 0.90}
+seeds: [0, 1, 2]
+forecast: {target: 0.88}

@@ -8,6 +8,7 @@ import typer
 from pipeline.cli.output import AsJson, say, show, show_json
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.corpus import read_corpus
+from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.sentence import UNKNOWN
 
@@ -23,6 +24,7 @@ def audit(
     n: Annotated[int, typer.Option("-n", "--count", min=1, help="How many disputes to list.")] = 20,
     folds: Annotated[int, typer.Option(min=2, max=100, help="How many models to train.")] = 5,
     learner: Annotated[str, typer.Option(help="The kind of model.")] = "crf",
+    split: Annotated[SplitBy, typer.Option(help="What a fold keeps whole.")] = "documents",
     seed: Annotated[int, typer.Option(min=0, help="Fixes the folds and the models.")] = 0,
     as_json: AsJson = False,
     *,
@@ -36,7 +38,7 @@ def audit(
     corpus = read_corpus(files, **reading)
     notify_repairs(corpus)
     say(f"Cross-validating on {len(corpus):,} sentences")
-    disputes = find_disputes(corpus, untrained.clone, folds, seed)
+    disputes = find_disputes(corpus, untrained.clone, folds, seed, split)
     if as_json:
         show_json({"sentences": len(corpus), "total": len(disputes), "disputes": list(map(_record, disputes[:n]))})
         return

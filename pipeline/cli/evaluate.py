@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.errors import Errors, Page, check_page, show_result, write_page
 from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import AsJson
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.score_tables import show_scores
 from pipeline.corpus import read_corpus
 from pipeline.corpus.reader import notify_repairs
 from pipeline.errors import require
@@ -19,17 +19,27 @@ def evaluate(
     model: Model,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled files or folders.")],
     threads: Threads = 1,
+    errors: Errors = False,
+    page: Page = None,
     as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
     """Score a model on labelled data: by type, by seen and unseen words, and its commonest confusions."""
-    from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
+    from pipeline.labelling.evaluation import check_fit, predict_as_read, score_on, warn_if_learnt
+    from pipeline.labelling.mistakes import explained, find_mistakes
 
+    check_page(page)
     tagger, corpus = load_trained(model), read_corpus(files, **reading)
     check_fit(tagger, corpus)
     scores = score_on(tagger, corpus, by_novelty=True, threads=threads)
     require(scores.tokens, f"{files[0]}: every label is unknown, so there is nothing to score")
     notify_repairs(corpus)
     warn_if_learnt(tagger, corpus)
-    show_scores(scores, as_json)
+    mistakes = []
+    if errors or page:
+        predicted = predict_as_read(tagger, corpus.tokens, threads)
+        mistakes = explained(find_mistakes(corpus, predicted, scores.mode), tagger)
+    if page:
+        write_page(page, f"Errors of {model.name} on {', '.join(file.name for file in files)}", mistakes, scores)
+    show_result(scores, mistakes if errors else None, as_json)

@@ -4,13 +4,15 @@ import shutil
 import sys
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pipeline.cli.learn import _parse_setting
 from pipeline.cli.output import AsJson, console, say, show, show_json, show_table
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.corpus import read_corpus
+from pipeline.corpus import Corpus, read_corpora
+from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.source import Source
 from pipeline.errors import StreamtagError, require
@@ -36,6 +38,23 @@ def forecast(
     learner: Annotated[
         str | None, typer.Option(help="The learner to measure (crf by default), or to pick from a table.")
     ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="The learner's option. Repeatable.")
+    ] = None,
+    test: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Your own test set, to score on in place of folds.")
+    ] = None,
+    split: Annotated[SplitBy | None, typer.Option(help="What a fold keeps whole.", show_default="documents")] = None,
+    n_random: Annotated[
+        int | None,
+        typer.Option(
+            "--random",
+            metavar="N",
+            min=1,
+            help="The first N sentences were drawn at random, and any others chosen by `suggest`.",
+            show_default="told from the sentences",
+        ),
+    ] = None,
     regime: Annotated[str | None, typer.Option(help="The regime to pick from a steps.csv.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the folds and orders of a corpus.")] = 0,
     plot: Annotated[Path | None, typer.Option(help="Draw the forecast in a PNG, SVG or PDF file.")] = None,
@@ -46,6 +65,7 @@ def forecast(
     """Forecast how many more labelled sentences a target score needs."""
     from pipeline.forecast import make_forecast, parse_target
     from pipeline.forecast.result import check_plan
+    from pipeline.forecast.words import caution
 
     wanted = None if target is None else parse_target(target)
     check_plan(at, batch_size, cost_per_sentence)
@@ -53,7 +73,13 @@ def forecast(
     curves = _read_curves(files, reading["encoding"])
     if curves is None:
         require(regime is None, "--regime picks a curve from a steps.csv, but this is a corpus")
-        curves = {(learner or "crf", "batch"): _measure(files, learner or "crf", seed, reading)}
+        corpus, test_set = _read_corpora(files, test, reading)
+        options = dict(map(_parse_setting, settings or ()))
+        method = {"options": options, "test": test_set, "split": split or "documents", "n_random": n_random}
+        curves = {(learner or "crf", "batch"): _measure(corpus, learner or "crf", seed=seed, **method)}
+    else:
+        is_for_corpus = settings or test or split or n_random
+        require(not is_for_corpus, "--test, --set, --split and --random are for a corpus, not a table of scores")
     forecasts = {
         name: make_forecast(points, wanted, at=at, batch_size=batch_size, cost_per_sentence=cost_per_sentence)
         for name, points in _picked(curves, learner, regime).items()
@@ -61,7 +87,12 @@ def forecast(
     if plot:
         _draw(next(iter(forecasts.values())), plot)
     if as_json:
-        first, *others = ({"learner": a or None, "regime": b or None} | f.to_json() for (a, b), f in forecasts.items())
+        first, *others = (
+            {"learner": name or None, "regime": its_regime or None, "caution": caution(one), **one.to_json()}
+            for (name, its_regime), one in forecasts.items()
+        )
+        if first["caution"]:
+            say(f"note: {first['caution']}")
         show_json(first | {"others": others})
     else:
         _show(forecasts)
@@ -87,28 +118,34 @@ def _read_curves(files: list[Path], encoding: str) -> "dict[tuple[str, str], Poi
     return curves_from_steps(pd.DataFrame(read_scores(source, header)))
 
 
-def _measure(files: list[Path], learner: str, seed: int, reading: Reading) -> "Points":
+def _read_corpora(files: list[Path], test: list[Path] | None, reading: Reading) -> tuple[Corpus, Corpus | None]:
+    try:
+        corpora = read_corpora([files, test] if test else [files], **reading)
+    except StreamtagError as error:
+        if files[0].suffix.lower() != ".csv" or test:
+            raise
+        raise StreamtagError(f"{error} (a table of scores needs the columns sentences and score)") from None
+    for corpus in corpora:
+        notify_repairs(corpus)
+    return corpora[0], corpora[1] if test else None
+
+
+def _measure(corpus: Corpus, learner: str, **method: Any) -> "Points":
     from rich.progress import Progress
 
     from pipeline.experiment.curve import measure_curve
 
-    try:
-        corpus = read_corpus(files, **reading)
-    except StreamtagError as error:
-        if files[0].suffix.lower() != ".csv":
-            raise
-        raise StreamtagError(f"{error} (a table of scores needs the columns sentences and score)") from None
-    notify_repairs(corpus)
     with Progress(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Measuring the curve", total=None)
         points = measure_curve(
-            corpus, learner, seed=seed, report=lambda done, total: bar.update(task, completed=done, total=total)
+            corpus, learner, report=lambda done, total: bar.update(task, completed=done, total=total), **method
         )
     sizes, _, runs = points.means
     left_out = len(corpus) - points.have
+    why = "repeated, unlabelled or in the test set" if method["test"] else "repeated or unlabelled"
     say(
         f"Measured {learner} on {points.have:,} sentences, at {len(sizes)} sizes in {runs[-1]} orders"
-        + (f"; left out {left_out:,} repeated or unlabelled." if left_out else ".")
+        + (f"; left out {left_out:,} {why}." if left_out else ".")
     )
     return points
 

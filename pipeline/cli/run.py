@@ -35,7 +35,7 @@ def run(
     from pipeline.experiment.findings import Findings
     from pipeline.experiment.folder import locked_results, prepare
     from pipeline.experiment.results import Results
-    from pipeline.experiment.workers import hire
+    from pipeline.experiment.workers import start_workers
     from pipeline.report.page import write_report
     from pipeline.report.provenance import data_notes, overview
 
@@ -47,7 +47,7 @@ def run(
             raise
         say(f"{error}\nThe corpus is out of reach, so {fallback} runs instead.")
         settings, dataset, config, folder = prepare(fallback, out)
-    with hire(min(jobs, len(config["plan"])), scheduler) as workers, locked_results(folder, config) as results:
+    with start_workers(min(jobs, len(config["plan"])), scheduler) as workers, locked_results(folder, config) as results:
         say(" ".join([overview(results), *data_notes(results.data)]))
         _run_steps(Driver(settings, dataset, results), workers)
         say("Writing the report.")
@@ -68,7 +68,8 @@ def _run_steps(driver: "Driver", workers: "Workers") -> None:
     bar = progress.add_task("", total=len(results.plan), completed=len(results.records))
 
     def name(step: "Step") -> str:
-        run = f"{step.learner} {step.regime}{' active' * (step.order == 'active')}, seed {step.seed}"
+        regime = f"{step.regime} active" if step.order == "active" else step.regime
+        run = f"{step.learner} {regime}, seed {step.seed}"
         return f"{run}, " + (f"step {step.number}/{results.n_steps}" if step.number > 0 else "extra point")
 
     def finished(step: "Step") -> None:

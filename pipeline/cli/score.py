@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.errors import Errors, Page, check_page, show_result, write_page
 from pipeline.cli.output import AsJson
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.score_tables import show_scores
 from pipeline.corpus import Corpus, Sentence, read_corpora, stream_corpus
 from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.sentence import quote
@@ -29,13 +29,17 @@ def score(
     train: Annotated[
         list[Path] | None, typer.Option(help="Training data, to score seen and unseen words apart. Repeatable.")
     ] = None,
+    errors: Errors = False,
+    page: Page = None,
     as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
     """Score predicted labels against gold ones."""
     from pipeline import scoring
+    from pipeline.labelling.mistakes import find_mistakes
 
+    check_page(page)
     # Reading span labels repairs the ill-formed ones, which is just what strict mode must not do.
     truth, guess = read_corpora([gold, predicted], **reading | ({"label_kind": "plain"} if strict else {}))
     _check_alignment(truth, guess)
@@ -55,7 +59,10 @@ def score(
         )
     notify_repairs(truth)
     notify_repairs(guess)
-    show_scores(scores, as_json)
+    mistakes = find_mistakes(truth, guess.labels, scores.mode) if errors or page else []
+    if page:
+        write_page(page, f"Errors of {predicted.name} against {gold.name}", mistakes, scores)
+    show_result(scores, mistakes if errors else None, as_json)
 
 
 def _check_alignment(gold: Corpus, predicted: Corpus) -> None:

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from pipeline.cli.output import show, show_json, show_table
+from pipeline.cli.output import show, show_table
 
 if TYPE_CHECKING:
     from pipeline.scoring import Scores, Tally
@@ -21,10 +21,7 @@ def headline_name(has_spans: bool) -> str:
     return "F1" if has_spans else "accuracy"
 
 
-def show_scores(scores: "Scores", as_json: bool) -> None:
-    if as_json:
-        show_json(scores.as_dict())
-        return
+def show_scores(scores: "Scores") -> None:
     size = f"{len(scores.by_sentence):,} sentences, {scores.tokens:,} labelled tokens"
     show(f"Scored on {_MODES[scores.mode]}: {size}")
     if scores.mode == "tokens":

@@ -132,10 +132,12 @@ class Experiment:
 SECTIONS: dict[tuple[str, ...], type] = {(): Experiment, ("data",): Data, ("stream",): Stream, ("forecast",): Goal}
 
 
-def read_experiment(document: Document) -> Experiment:
+def read_experiment(document: Document, default_split: SplitBy = "documents") -> Experiment:
     if not isinstance(document.content, dict):
         raise document.error((), "an experiment is a list of `key: value` lines; `streamtag init` writes one")
     given = {key: value for key, value in document.content.items() if value is not None}
+    if isinstance(given.setdefault("data", {}), dict):
+        given["data"] = {"split": default_split, **given["data"]}
     _check_keys(document)
     try:
         experiment = TypeAdapter(Experiment).validate_python(

@@ -10,7 +10,7 @@ from typing import Any
 from pipeline.corpus import Corpus
 from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.splits import distinct, without
-from pipeline.errors import require
+from pipeline.errors import notify, require
 from pipeline.experiment.selection import count_random
 from pipeline.experiment.sources import marks_spans
 from pipeline.forecast import Points
@@ -47,6 +47,11 @@ def measure_curve(
     require(sentences, "there is no labelled sentence to train on" + (" that is not in the test set" if test else ""))
     if n_random is None:
         n_random = count_random(sentences)
+        if n_random < len(sentences):
+            notify(
+                f"note: the sentences from {sentences[n_random].place(0)} on seem to have been chosen by `suggest`. "
+                f"If all were drawn at random, give --random {len(corpus)}."
+            )
     else:  # it counts the sentences as they were given
         drawn_at_random = set(map(id, corpus[:n_random]))
         n_random = sum(id(sentence) in drawn_at_random for sentence in sentences)

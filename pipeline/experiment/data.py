@@ -5,7 +5,7 @@ import json
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
@@ -45,9 +45,7 @@ class Dataset:
 def load_experiment(path: Path, default_split: SplitBy = "documents") -> tuple[Experiment, Dataset]:
     """Read and check an experiment file and all its data."""
     document = Document(path)
-    experiment = read_experiment(document)
-    if "split" not in (document.content.get("data") or {}):
-        experiment = replace(experiment, data=replace(experiment.data, split=default_split))
+    experiment = read_experiment(document, default_split)
     sources = read_sources(experiment.data, experiment.stream)
     try:
         dataset = _prepare(sources, experiment.data, experiment.stream)

@@ -1,7 +1,9 @@
 """What finished results show: runs averaged over their seeds, and the comparisons between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from pipeline.experiment.results import FORMAT_VERSION, Results
 from pipeline.experiment.task import Record
 from pipeline.forecast import Forecast, make_forecast
 from pipeline.forecast.score_tables import curves_from_steps
-from pipeline.scoring import Difference, paired_bootstrap
+from pipeline.scoring import Difference, gap_over_seeds
 from pipeline.scoring.drift import Drift, DriftDetector
 
 # The shares of the training data at which active selection is compared with random order.
@@ -26,10 +28,25 @@ class Run:
     regime: str
     order: str
     records: list[list[Record]]
+    steps: Sequence[int] = ()  # their numbers: a slow learner may be retrained at only some
+    is_blend: bool = False
+    test_documents: Sequence[int] | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.learner} (blend)" if self.is_blend else self.learner
+
+    @property
+    def schedule(self) -> str:
+        return f"{self.regime}, active" if self.order == "active" else self.regime
 
     @property
     def label(self) -> str:
-        return f"{self.learner}, {self.regime}" + ", active" * (self.order == "active")
+        return f"{self.name}, {self.schedule}"
+
+    @property
+    def skips_steps(self) -> bool:
+        return len(self.steps) < self.steps[-1]
 
     def values(self, figure: str) -> np.ndarray:
         """Return a figure by seed and step, with NaN where it has no value."""
@@ -48,8 +65,13 @@ class Run:
         return stdtrit(n - 1, 0.975) * self.values(figure).std(axis=0, ddof=1) / np.sqrt(n)
 
     @property
+    def seconds_by_step(self) -> np.ndarray:
+        """The training time of every step. That of a skipped one is interpolated."""
+        return np.interp(np.arange(self.steps[-1]) + 1, [0, *self.steps], [0, *self.mean("train_seconds")])
+
+    @property
     def total_seconds(self) -> float:
-        return float(self.mean("train_seconds").sum())
+        return float(self.seconds_by_step.sum())
 
     @property
     def final_model_seconds(self) -> float:
@@ -59,7 +81,7 @@ class Run:
     def minus(self, other: "Run") -> Difference:
         """Return the lead over `other` at the last step."""
         first, second = ([np.array(steps[-1]["by_sentence"]) for steps in run.records] for run in (self, other))
-        return paired_bootstrap(first, second)
+        return gap_over_seeds(first, second, self.test_documents)
 
     @property
     def label_pairs(self) -> list[tuple[str, str, int]]:
@@ -69,7 +91,7 @@ class Run:
     @cached_property
     def retention(self) -> np.ndarray:
         """The score after each step (rows) on each batch's held-out sentences (columns), or NaN."""
-        n = len(self.records[0])
+        n = self.steps[-1]
         padded = [[(record["retention"] + [None] * n)[:n] for record in steps] for steps in self.records]
         return np.array(padded, float).mean(axis=0)
 
@@ -116,14 +138,23 @@ class Findings:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.metric = "F1" if results.data["metric"] == "f1" else "accuracy"
-        self.learners = [learner["name"] for learner in results.settings["learners"]]
-        grouped: dict[tuple[str, str, str], dict[int, list[Record]]] = {}
-        for step in results.plan:
-            if step.number > 0:
-                grouped.setdefault(step[:3], {}).setdefault(step.seed, []).append(results.records[step])
-        self.all_runs = [Run(*key, list(seeds.values())) for key, seeds in grouped.items()]
+        self.entries = {learner["name"]: learner for learner in results.settings["learners"]}
+        self.learners = list(self.entries)
+        # What the test sentences are. The first release always split by sentence.
+        self.basis = results.data.get("basis", "test" if results.settings["data"]["test"] else "sentences")
+        keys = dict.fromkeys(step[:3] for step in results.plan if step.number > 0)
+        self.all_runs = [self._run(*key) for key in keys]
         self.runs = [run for run in self.all_runs if run.order != "active"]
         self.online = [run for run in self.runs if run.regime == "online"]
+
+    def _run(self, learner: str, regime: str, order: str) -> Run:
+        own = [step for step in self.results.plan if step[:3] == (learner, regime, order) and step.number > 0]
+        by_seed = groupby(own, lambda step: step.seed)
+        records = [[self.results.records[step] for step in steps] for _, steps in by_seed]
+        numbers = sorted({step.number for step in own})
+        settings = self.entries[learner]["defaults"] | self.entries[learner]["options"]
+        is_blend = bool(settings.get("linear"))
+        return Run(learner, regime, order, records, numbers, is_blend, self.results.data.get("test_documents"))
 
     def find(self, learner: str, regime: str) -> Run | None:
         return next((run for run in self.runs if (run.learner, run.regime) == (learner, regime)), None)
@@ -172,4 +203,4 @@ class Findings:
     @property
     def has_retention(self) -> bool:
         """Whether any batch before the last has held-out sentences to score."""
-        return bool(np.isfinite(self.runs[0].retention[-1, :-1]).any())
+        return any(np.isfinite(run.retention[-1, :-1]).any() for run in self.runs if not run.skips_steps)

@@ -92,7 +92,8 @@ def file_name(name: str) -> str:
 
 
 def _run_name(step: Step) -> str:
-    return f"{file_name(step.learner)}-{step.regime}{'-active' * (step.order == 'active')}-seed{step.seed}"
+    regime = f"{step.regime}-active" if step.order == "active" else step.regime
+    return f"{file_name(step.learner)}-{regime}-seed{step.seed}"
 
 
 def read_config(folder: Path) -> dict[str, Any]:

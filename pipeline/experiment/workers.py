@@ -33,7 +33,7 @@ class Workers:
 
 
 @contextmanager
-def hire(jobs: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
+def start_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
     if scheduler:
         yield from _cluster(scheduler)
     else:

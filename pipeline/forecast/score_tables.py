@@ -58,8 +58,9 @@ def _steps(rows: pd.DataFrame) -> list[int]:
 
 def _batch_size(rows: pd.DataFrame) -> int:
     """Return the usual step of an experiment, or else the last step of the curve."""
-    if steps := _steps(rows):
-        return round(np.median(np.diff([0, *steps])))
+    if sizes := _steps(rows):
+        numbers = rows.groupby("sentences_seen")["step"].max()[sizes]  # a run may leave some steps out
+        return round(np.median(np.diff([0, *sizes]) / np.diff([0, *numbers]).clip(1)))
     return int(np.diff([0, *np.unique(rows["sentences_seen"])])[-1])
 
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.corpus import Sentence
+from pipeline.corpus.grouping import SplitBy, group_numbers, seems_shuffled
 from pipeline.corpus.sentence import identity
-from pipeline.corpus.splits import shuffled
-from pipeline.errors import require
+from pipeline.corpus.splits import distinct, make_folds
+from pipeline.errors import notify, require
 from pipeline.learners import Tagger
 
 
@@ -38,11 +39,18 @@ class Dispute(NamedTuple):
 
 
 def find_disputes(
-    sentences: Sequence[Sentence], new_tagger: Callable[[], Tagger], folds: int = 5, seed: int = 0
+    sentences: Sequence[Sentence],
+    new_tagger: Callable[[], Tagger],
+    folds: int = 5,
+    seed: int = 0,
+    split: SplitBy = "documents",
 ) -> list[Dispute]:
-    """Return every dispute, the most confident first."""
+    """Return every dispute, the most confident first.
+
+    By default a document is judged by a model that has seen none of it, since one labeller repeats a mistake.
+    """
     labelled = [sentence for sentence in sentences if any(sentence.labels or ())]
-    fold_of = _folds(labelled, folds, seed)
+    fold_of = _folds(labelled, folds, seed, split)
     disputes: list[Dispute] = []
     for fold in sorted(set(fold_of)):
         train = [sentence for sentence, own in zip(labelled, fold_of, strict=True) if own != fold]
@@ -54,13 +62,15 @@ def find_disputes(
     return sorted(disputes, key=lambda dispute: -dispute.confidence)
 
 
-def _folds(sentences: Sequence[Sentence], folds: int, seed: int) -> list[int]:
+def _folds(sentences: Sequence[Sentence], folds: int, seed: int, split: SplitBy) -> list[int]:
     """Repeats share a fold, or a mistake that was copied would vouch for itself."""
-    identities = [identity(sentence.tokens) for sentence in sentences]
-    distinct = dict.fromkeys(identities)
-    require(len(distinct) > 1, "an audit needs at least two different labelled sentences")
-    places = dict(zip(distinct, shuffled(len(distinct), seed), strict=True))
-    return [places[key] % folds for key in identities]
+    firsts = distinct(sentences)
+    require(len(firsts) > 1, "an audit needs at least two different labelled sentences")
+    if split == "documents" and seems_shuffled(firsts):
+        notify("note: the sentences seem to be shuffled, so a mistake repeated within a document may go unfound")
+    numbers = group_numbers(make_folds(firsts, folds, seed, split).members)
+    fold_of = {identity(sentence.tokens): number for sentence, number in zip(firsts, numbers, strict=True)}
+    return [fold_of[identity(sentence.tokens)] for sentence in sentences]
 
 
 def _disputes(tagger: Tagger, sentence: Sentence, proposed: list[str], marginals: np.ndarray) -> Iterator[Dispute]:

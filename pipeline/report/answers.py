@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from pipeline.corpus.grouping import BY_SENTENCE, SHUFFLED
 from pipeline.experiment.findings import Contest, Findings, Run, Saving
 from pipeline.forecast import headline
 from pipeline.forecast.words import roughly
 from pipeline.report.blocks import Answer
+from pipeline.report.differences import how_it_differs
 from pipeline.scoring import Difference
 from pipeline.scoring.wording import interval, listed, points, seconds, signed
 
@@ -20,6 +22,7 @@ def answers(findings: Findings) -> list[Answer]:
     contests = [contest for contest in findings.contests if contest.online in able]
     target = findings.results.settings["forecast"]["target"]
     asked = {
+        "What are these figures good for?": _cautions(findings),
         "How close did online learning come to retraining?": [
             *(_closeness(contest, findings.metric) for contest in contests),
             *_batch_only(findings),
@@ -38,11 +41,21 @@ def answers(findings: Findings) -> list[Answer]:
     return [Answer(question, statements) for question, statements in asked.items() if statements]
 
 
-def _verdict(gap: Difference, ahead: str, behind: str) -> str:
+def _cautions(findings: Findings) -> list[str]:
+    if findings.basis == "shuffled":
+        return [f"{SHUFFLED}. For those, give a test set of other documents as `test`, under `data`."]
+    return [f"{BY_SENTENCE}."] if findings.basis == "sentences" else []
+
+
+def _verdict(gap: Difference, first: Run, second: Run, subject: str) -> str:
     figures = f"{signed(gap.estimate)} points (95% interval: {interval(gap)})"
     if gap.low <= 0 <= gap.high:
-        return f"{figures}, so this test set cannot tell the two apart"
-    return f"{figures}, so {ahead if gap.estimate > 0 else behind} by more than chance in the test set"
+        return f"{figures}, so this experiment cannot tell the two apart"
+    side = "ahead" if gap.estimate > 0 else "behind"
+    tested = "test documents" if first.test_documents else "test sentences"
+    if len(first.records) == len(second.records) == 1:
+        return f"{figures}, so {subject} is {side} by more than chance in the {tested}, though one seed may be lucky"
+    return f"{figures}, so {subject} is {side} by more than chance in the {tested} and the seeds"
 
 
 def _saved(spent: float, otherwise: float, less: str) -> str:
@@ -55,8 +68,8 @@ def _closeness(contest: Contest, metric: str) -> str:
     ours, theirs = (points(run.last("score")) for run in (online, batch))
     scores = f"online ended at {ours} {metric} and retraining at {theirs}"
     if gap.low == gap.high == 0:
-        return f"{online.learner}: {scores}, exactly level."
-    return f"{online.learner}: {scores}. The gap is {_verdict(gap, 'online is ahead', 'online is behind')}."
+        return f"{online.name}: {scores}, exactly level."
+    return f"{online.name}: {scores}. The gap is {_verdict(gap, online, batch, 'online')}."
 
 
 def _batch_only(findings: Findings) -> list[str]:
@@ -70,10 +83,11 @@ def _batch_only(findings: Findings) -> list[str]:
 def _time_saved(contest: Contest, findings: Findings) -> str:
     online, batch, _ = contest
     change = _saved(online.total_seconds, batch.total_seconds, "less")
+    retraining = ("about " if batch.skips_steps else "") + seconds(batch.total_seconds)
     last = [seconds(run.last("train_seconds")) for run in (online, batch)]
     words = (
-        f"{online.learner}: online took {seconds(online.total_seconds)} in all against "
-        f"{seconds(batch.total_seconds)} for retraining at every step, {change}. "
+        f"{online.name}: online took {seconds(online.total_seconds)} in all against "
+        f"{retraining} for retraining at every step, {change}. "
         f"The last update took {last[0]} and the last retraining {last[1]}."
     )
     forecast = findings.forecasts[online]
@@ -108,12 +122,25 @@ def _best(findings: Findings) -> list[str]:
     score = f"{points(first.last('score'))} {findings.metric}"
     took = f"after {seconds(first.final_model_seconds)} of training"
     if not others:
-        return [] if findings.contests else [f"{first.label}: {score} on test, {took}."]
-    return [f"{first.learner} led on dev. Its {first.regime} tagger has {score} on test, {took}."] + [
-        f"Against {run.learner} ({run.regime}), which has {points(run.last('score'))} after "
-        f"{seconds(run.final_model_seconds)}, the gap is "
-        f"{_verdict(first.minus(run), 'it is ahead', 'it is behind')}."
-        for run in others[: NAMED - 1]
+        alone = [] if findings.contests else [f"{first.label}: {score} on test, {took}."]
+        return alone + _blends(findings)
+    statements = [f"{first.name} led on dev. Its {first.regime} tagger has {score} on test, {took}."]
+    for run in others[:NAMED]:
+        statements.append(
+            f"Against {run.label}, which has {points(run.last('score'))} after {seconds(run.final_model_seconds)}, "
+            f"the gap is {_verdict(first.minus(run), first, run, first.learner)}. "
+            f"What {run.learner} has instead – {how_it_differs(findings, run, first)}."
+        )
+    return statements + _blends(findings)
+
+
+def _blends(findings: Findings) -> list[str]:
+    names = [run.learner for run in findings.ranking if run.is_blend]
+    if not names:
+        return []
+    return [
+        f"A blend ({', '.join(names)}) mixes the scores of a network with those of a linear CRF, "
+        "so its result is not that of the network alone. The option `linear: 0` gives that."
     ]
 
 
@@ -123,14 +150,15 @@ def _data(findings: Findings) -> list[str]:
     if not (has_curve or findings.results.settings["forecast"]["target"]):
         return []
     caution = "The batches came in file order, so the curve also reflects what each happens to hold."
-    return [_data_needed(findings, run) for run in findings.ranking[:NAMED]] + [caution] * (not is_shuffled)
+    needs = [_data_needed(findings, run) for run in findings.ranking[:NAMED]]
+    return needs if is_shuffled else [*needs, caution]
 
 
 def _data_needed(findings: Findings, run: Run) -> str:
     forecast = findings.forecasts[run]
     words = [f"{run.label}:", headline(forecast)]
     if forecast.status == "reachable" and (batches := forecast.further_batches.estimate):
-        more = "further batch" + "es" * (batches > 1)
+        more = "further batches" if batches > 1 else "further batch"
         words.append(f"That is about {batches:,} {more} of {forecast.batch_size:,}.")
     if forecast.status == "no-target":
         gain, low, high = map(points, forecast.doubling_gain)
@@ -152,7 +180,7 @@ def _labelling_saved(findings: Findings) -> list[str]:
 
 def _saving(saving: Saving, metric: str) -> str:
     run, _, score, random_tokens, active_tokens = saving
-    goal = f"{run.learner}, {run.regime}: to reach {points(score)} {metric}"
+    goal = f"{run.name}, {run.regime}: to reach {points(score)} {metric}"
     start = f"{goal}, random order needed {roughly(random_tokens)} labelled tokens"
     if active_tokens is None:
         return f"{start}, which active selection never reached."
@@ -163,17 +191,17 @@ def _saving(saving: Saving, metric: str) -> str:
 def _forgetting(run: Run) -> str:
     then, now = (float(np.nanmean(scores[:-1])) for scores in (run.retention.diagonal(), run.retention[-1]))
     return (
-        f"{run.learner}: the earlier batches' held-out sentences scored {points(then)} on average just after "
+        f"{run.name}: the earlier batches' held-out sentences scored {points(then)} on average just after "
         f"their batch was learnt, and {points(now)} at the end ({signed(now - then)} points)."
     )
 
 
 def _drift(run: Run) -> str:
     if not run.drifts:
-        return f"{run.learner}: ADWIN found no rise in the error on new batches."
+        return f"{run.name}: ADWIN found no rise in the error on new batches."
     step, rise = max(run.drifts.items(), key=lambda item: item[1].after - item[1].before)
-    which = f"At step {step} it" if len(run.drifts) > 1 else "It"
+    steps, which = ("steps", f"At step {step} it") if len(run.drifts) > 1 else ("step", "It")
     return (
-        f"{run.learner}: ADWIN found a rise in the error on new batches at step{'s' * (len(run.drifts) > 1)} "
+        f"{run.name}: ADWIN found a rise in the error on new batches at {steps} "
         f"{listed(list(run.drifts))}. {which} went from {rise.before:.1%} of tokens to {rise.after:.1%}."
     )

@@ -3,13 +3,14 @@
 import base64
 import html
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 from matplotlib.figure import Figure
 
+from pipeline.corpus import Span
 from pipeline.corpus.schemes import spans_of
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -24,9 +25,19 @@ class Answer(NamedTuple):
     statements: Sequence[str]
 
 
+class KeyFigure(NamedTuple):
+    value: str
+    meaning: str
+
+
+class KeyFigures(NamedTuple):
+    items: Sequence[KeyFigure]
+
+
 class Table(NamedTuple):
     """The first `left` columns are text, and the others figures."""
 
+    name: str
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -53,23 +64,30 @@ class Example(NamedTuple):
 
     gold: list[Piece]
     predicted: list[Piece]
+    place: str = ""
+    reasons: str = ""
 
     @classmethod
     def of(cls, tokens: list[str], gold: list[str], predicted: list[str], has_spans: bool) -> "Example":
-        def units(labels: list[str]) -> set[tuple[int, int, str]]:
-            return set(spans_of(labels) if has_spans else ((i, i + 1, tag) for i, tag in enumerate(labels)))
+        def spans(labels: list[str]) -> list[Span]:
+            return spans_of(labels) if has_spans else [Span(i, i + 1, tag) for i, tag in enumerate(labels)]
 
-        def pieces(own: set[tuple[int, int, str]], other: set[tuple[int, int, str]]) -> list[Piece]:
-            found: list[Piece | None] = [Piece(token, None, False) for token in tokens]
-            for start, end, label in own:
-                piece = Piece(" ".join(tokens[start:end]), label, (start, end, label) not in other)
-                found[start:end] = [piece, *[None] * (end - start - 1)]
-            return list(filter(None, found))
-
-        return cls(pieces(units(gold), units(predicted)), pieces(units(predicted), units(gold)))
+        differing = set(spans(gold)) ^ set(spans(predicted))
+        gold_pieces = pieces_of(tokens, spans(gold), differing, 0, len(tokens))
+        return cls(gold_pieces, pieces_of(tokens, spans(predicted), differing, 0, len(tokens)))
 
 
-Block = str | Bullets | Answer | Table | Plot | Example  # a string is a paragraph
+def pieces_of(tokens: list[str], spans: list[Span], differing: Container[Span], start: int, end: int) -> list[Piece]:
+    """Cut the tokens from `start` to `end` into these spans, which are in order, and the words between them."""
+    pieces = []
+    for span in spans:
+        pieces += [Piece(token, None, False) for token in tokens[start : span.start]]
+        pieces.append(Piece(" ".join(tokens[span.start : span.end]), span.type, span in differing))
+        start = span.end
+    return pieces + [Piece(token, None, False) for token in tokens[start:end]]
+
+
+Block = str | Bullets | Answer | KeyFigures | Table | Plot | Example  # a str is a paragraph
 
 
 class Section(NamedTuple):
@@ -83,7 +101,7 @@ def render(template: str, title: str, summary: str, sections: list[Section], fol
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.report"),
         autoescape=is_html,
-        finalize=_printable if is_html else _markdown,
+        finalize=printable if is_html else _markdown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -94,7 +112,7 @@ def render(template: str, title: str, summary: str, sections: list[Section], fol
     return environment.get_template(template).render(title=title, summary=summary, sections=sections)
 
 
-def _printable(value: object) -> str:
+def printable(value: object) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
 
 
@@ -106,5 +124,5 @@ def _markdown(value: object) -> str:
     """
     if hasattr(value, "__html__"):  # marked safe in the template
         return str(value)
-    text = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", html.escape(_printable(value), quote=False))
+    text = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", html.escape(printable(value), quote=False))
     return re.sub(r"^(\d*)([-+.)])(?=\s|-)", r"\1\\\2", text.strip())

@@ -24,17 +24,17 @@ def score_against_time(findings: Findings, figure: Figure) -> None:
     named: dict[str, tuple[float, float]] = {}
     for run in findings.runs:
         spot = run.total_seconds, 100 * run.last("score")
-        if twin := named.get(run.learner):
+        if twin := named.get(run.name):
             axes.plot(*zip(twin, spot, strict=True), color=look(findings, run)["color"], lw=0.8, alpha=0.5)
         axes.plot(*spot, **look(findings, run, markersize=7, zorder=3))
-        named[run.learner] = spot
+        named[run.name] = spot
     axes.set(xlabel="total training time (seconds)", ylabel=f"test {findings.metric} (points)")
     log_scale(axes.xaxis)
     axes.margins(x=0.18, y=0.1)
     low, high = axes.get_ylim()
     padding = max(LEAST_RANGE - (high - low), 0) / 2
     axes.set_ylim(low - padding, high + padding)
-    _name_points(axes, named, {run.learner: look(findings, run)["color"] for run in findings.runs})
+    _name_points(axes, named, {run.name: look(findings, run)["color"] for run in findings.runs})
 
 
 def _name_points(axes: Axes, named: dict[str, tuple[float, float]], colours: dict[str, str]) -> None:
@@ -60,7 +60,9 @@ def by_type(findings: Findings, runs: list[Run], types: list[str], figure: Figur
     shifts = np.linspace(-0.3, 0.3, len(runs) + 2)[1:-1]
     for run, shift in zip(runs, shifts, strict=True):
         scores = [100 * run.last(f"f1:{name}") for name in types]
-        lines += axes.plot(scores, np.arange(len(types)) + shift, **look(findings, run, linestyle=""))
+        lines += axes.plot(
+            scores, np.arange(len(types)) + shift, **look(findings, run, linestyle="", markersize=5, markevery=None)
+        )
     names = [f"{legible(name, 24)} ({runs[0].last(f'support:{name}'):,.0f})" for name in types]
     axes.set_yticks(range(len(types)), names)
     axes.set(xlabel="test F1 (points)", ylim=(len(types) - 0.5, -0.5))
@@ -79,7 +81,7 @@ def confusion(run: Run, has_spans: bool, figure: Figure) -> None:
             axes.text(predicted + 0.5, gold + 0.5, f"{share:.0f}", ha="center", va="center", color=colour, size=size)
     centres, labels = np.arange(len(names)) + 0.5, [legible(name, 18) for name in names]
     is_crowded = len(names) * max(map(len, labels)) > 25
-    axes.set_xticks(centres, labels, rotation=90 * is_crowded)
+    axes.set_xticks(centres, labels, rotation=90 if is_crowded else 0)
     axes.set_yticks(centres, labels)
     axes.set(xlabel="predicted", ylabel="gold", ylim=(len(names), 0), aspect="equal", frame_on=False)
     axes.tick_params(length=0)
@@ -98,7 +100,8 @@ def confusion_matrix(run: Run, has_spans: bool) -> tuple[list[str], np.ndarray]:
         totals.update({predicted: 0} | {gold: n})
     names = [name for name, _ in totals.most_common(MOST_CONFUSED)]
     index = {name: i for i, name in enumerate(names)}
-    names += ["(others)"] * (len(totals) > MOST_CONFUSED)
+    if len(totals) > MOST_CONFUSED:
+        names.append("(others)")
     counts = np.zeros((len(names), len(names)))
     for gold, predicted, n in pairs:
         counts[index.get(gold, -1), index.get(predicted, -1)] += n

@@ -16,8 +16,9 @@ from pipeline.report.style import COLOURS, INK, MUTED, legible
 MARKERS = "os^Dv<>PX"
 DASHES = {"online": "-", "batch": "--"}
 PANELS_IN_A_ROW = 3
-# More learners than this would tangle in one panel.
+# More runs than this would tangle in one panel.
 MOST_OVERLAID = 4
+MOST_MARKS = 24  # on one line
 
 
 def look(findings: Findings, run: Run, **changes: Any) -> dict[str, Any]:
@@ -26,7 +27,8 @@ def look(findings: Findings, run: Run, **changes: Any) -> dict[str, Any]:
     return {
         "color": colour,
         "marker": MARKERS[i % len(MARKERS)],
-        "markersize": 5 if findings.results.n_steps <= 16 else 3,
+        "markersize": 5 if len(run.steps) <= 10 else 3.5,
+        "markevery": slice(None, None, -math.ceil(len(run.steps) / MOST_MARKS)),
         "markerfacecolor": colour if is_online else "white",
         "linestyle": DASHES[run.regime],
         "label": legible(run.label, 50),
@@ -72,7 +74,8 @@ def _curve(axes: Axes, run: Run, along: str, style: dict[str, Any]) -> Any:
 
 def _by_learner(findings: Findings, figure: Figure, draw: Callable[[Axes, Run], Any], **sharing: Any) -> None:
     """Give each learner a panel, with one legend for the regimes."""
-    grid = panels(figure, findings.learners, **sharing)
+    names = {run.learner: run.name for run in findings.runs}
+    grid = panels(figure, [names[learner] for learner in findings.learners], **sharing)
     for run in findings.runs:
         draw(grid[findings.learners.index(run.learner)], run)
     _regime_legend(figure, findings.runs)
@@ -84,13 +87,30 @@ def _regime_legend(figure: Figure, runs: list[Run]) -> None:
         legend(figure, [Line2D([], [], color=INK, ls=DASHES[regime]) for regime in regimes], list(regimes))
 
 
+def overview(findings: Findings, runs: list[Run], figure: Figure) -> None:
+    """Draw one learner's score and cost along the stream, with a colour for each regime."""
+    height = figure.get_figheight()
+    of_scores, of_times = panels(figure, [f"Test {findings.metric}", "Seconds to train each step"])
+    figure.set_figheight(height)
+    lines = []
+    for run in runs:
+        colour, label = (COLOURS[0], "online") if run.regime == "online" else (COLOURS[1], "retrained from scratch")
+        style = look(findings, run, color=colour, markerfacecolor=colour, marker="o", label=label)
+        lines.append(_curve(of_scores, run, "sentences_seen", style))
+        of_times.plot(run.mean("sentences_seen"), run.mean("train_seconds"), **style)
+    of_times.set_ylim(0, 1.08 * of_times.dataLim.y1)
+    for axes in of_scores, of_times:
+        _count_axis(axes, "training sentences", ticks=5)
+    legend(figure, lines)
+
+
 def scores(findings: Findings, figure: Figure) -> None:
     def draw(axes: Axes, run: Run) -> Any:
         _count_axis(axes, ticks=8 if len(figure.axes) == 1 else 4)
         return _curve(axes, run, "sentences_seen", look(findings, run))
 
-    if len(findings.learners) > MOST_OVERLAID:
-        _by_learner(findings, figure, draw, sharey=True)
+    if len(findings.runs) > MOST_OVERLAID:
+        _by_learner(findings, figure, draw, sharex=True, sharey=True)
         label_panels(figure, "training sentences", f"test {findings.metric} (points)")
         return
     axes = figure.subplots()
@@ -103,16 +123,17 @@ def label_panels(figure: Figure, x: str, y: str) -> None:
         place = axes.get_subplotspec()
         assert place
         is_lowest = place.num1 + place.get_geometry()[1] >= len(figure.axes)
+        axes.tick_params(labelbottom=True)  # which sharing an axis turns off
         axes.set(xlabel=x if is_lowest else "", ylabel=y if place.is_first_col() else "")
 
 
 def times(findings: Findings, cumulative: bool, figure: Figure) -> None:
     def draw(axes: Axes, run: Run) -> None:
-        each = run.mean("train_seconds")
-        axes.plot(np.arange(len(each)) + 1, each.cumsum() if cumulative else each, **look(findings, run))
+        seconds = run.seconds_by_step.cumsum() if cumulative else run.seconds_by_step
+        axes.plot(run.steps, seconds[np.subtract(run.steps, 1)], **look(findings, run))
         _count_axis(axes, ticks=5)
 
-    _by_learner(findings, figure, draw)
+    _by_learner(findings, figure, draw, sharex=True)
     for axes in figure.axes:
         axes.set_ylim(0, 1.08 * axes.dataLim.y1)
     label_panels(figure, "step", "seconds so far" if cumulative else "seconds")
@@ -120,7 +141,7 @@ def times(findings: Findings, cumulative: bool, figure: Figure) -> None:
 
 def active(findings: Findings, figure: Figure) -> None:
     chosen = [run for run in findings.all_runs if run.order == "active"]
-    grid = panels(figure, [f"{run.learner}, {run.regime}" for run in chosen], sharey=True)
+    grid = panels(figure, [f"{run.name}, {run.regime}" for run in chosen], sharey=True)
     figure.set_figheight(figure.get_figheight() + 0.7)
     for axes, run in zip(grid, chosen, strict=True):
         pair = zip(filter(None, [run, findings.find(run.learner, run.regime)]), [COLOURS[0], MUTED], "os", strict=True)
@@ -133,11 +154,17 @@ def active(findings: Findings, figure: Figure) -> None:
     legend(figure, lines, ["active selection", "random order"])
 
 
+def _few(runs: list[Run], findings: Findings) -> list[Run]:
+    """Return the leading learners' runs, as many as one panel can show."""
+    rank = [run.learner for run in findings.ranking]
+    return sorted(runs, key=lambda run: rank.index(run.learner))[:MOST_OVERLAID]
+
+
 def retention(findings: Findings, figure: Figure) -> None:
     along, change = panels(figure, ["All earlier batches", "Change since each was learnt"])
     figure.set_figheight(3.2)
     batches, lines = np.arange(1, findings.results.n_steps), []
-    for run in findings.runs:
+    for run in _few([run for run in findings.runs if not run.skips_steps], findings):
         scores = np.ma.masked_invalid(100 * run.retention[:, :-1])
         earlier = [scores[step, :step].mean(keepdims=True).filled(np.nan) for step in batches]
         lines += along.plot(batches + 1, earlier, **look(findings, run))
@@ -152,7 +179,7 @@ def retention(findings: Findings, figure: Figure) -> None:
 
 def drift(findings: Findings, figure: Figure) -> None:
     axes, lines, rings = figure.subplots(), [], []
-    for run in findings.online:
+    for run in _few(findings.online, findings):
         rates = {step: 100 * errors / (tokens or math.nan) for step, (errors, tokens) in enumerate(run.arrivals, 2)}
         lines += axes.plot(list(rates), list(rates.values()), **look(findings, run))
         if risen := [rates[step] for step in run.drifts]:
@@ -168,10 +195,12 @@ def training_curves(findings: Findings, runs: list[Run], curve: str, figure: Fig
     grid = panels(figure, learners)
     for run in runs:
         axes = grid[learners.index(run.learner)]
-        for step, record in enumerate(run.records[0], 1):
+        for step, record in zip(run.steps, run.records[0], strict=True):
             values = record["update"][curve]
             x = np.linspace(step - 0.45, step + 0.45, len(values)) if len(values) > 1 else [step] * len(values)
-            axes.plot(x, values, **look(findings, run, markersize=3 * (len(values) == 1), linewidth=1.2))
+            axes.plot(
+                x, values, **look(findings, run, markersize=0 if values[1:] else 3, markevery=None, linewidth=1.2)
+            )
         _count_axis(axes, ticks=5)
     for axes in grid:
         axes.set_ylim(min(0, axes.dataLim.y0), 1.08 * axes.dataLim.y1 or 1)

@@ -9,6 +9,7 @@ from pipeline.report import final_plots, plots, tables
 from pipeline.report.answers import NAMED, answers
 from pipeline.report.blocks import Block, Bullets, Example, Plot, Section
 from pipeline.report.forecast_plot import draw_forecast
+from pipeline.report.opening import bands, opening, score_against_time
 from pipeline.report.provenance import data_blocks, method_blocks
 from pipeline.scoring.wording import listed
 
@@ -20,7 +21,7 @@ MOST_RUNS = 6
 
 def sections(findings: Findings) -> list[Section]:
     makers = {
-        "Answers": answers,
+        "Answers": _answers,
         "Scores": _scores,
         "Training time": _times,
         "Forecast": _forecast,
@@ -35,9 +36,9 @@ def sections(findings: Findings) -> list[Section]:
     return [section for section in made if section.blocks]
 
 
-def _bands(findings: Findings) -> str:
-    n_seeds = len(findings.results.settings["seeds"])
-    return f" Lines are means of {n_seeds} seeds, and bands 95% t intervals over them." * (n_seeds > 1)
+def _answers(findings: Findings) -> Blocks:
+    yield from opening(findings)
+    yield from answers(findings)
 
 
 def _scores(findings: Findings) -> Blocks:
@@ -47,37 +48,40 @@ def _scores(findings: Findings) -> Blocks:
             f"The times of {listed(cached)} leave out the frozen encoder, which reads each sentence once for "
             "all runs. Set cache_megabytes to 0 to have every step pay for it."
         )
-    if findings.results.n_steps > 1:
-        caption = f"Test {findings.metric} after each step.{_bands(findings)}"
+    is_stream = findings.results.n_steps > 1
+    if is_stream:
+        caption = f"Test {findings.metric} after each step.{bands(findings.runs)}"
         yield Plot("score_by_step", caption, partial(plots.scores, findings))
     if findings.contests:
         yield tables.contests(findings)
     if len(findings.learners) > 1:
-        caption = "Final score against training time: higher and further left is better."
-        caption += " Filled marks are online, and open ones retrain at every step." * bool(findings.online)
-        height = 3.4 if len(findings.learners) < 6 else 4.6
-        yield Plot("score_against_time", caption, partial(final_plots.score_against_time, findings), height)
+        yield tables.gaps(findings)
+        if is_stream:  # or else the report opens with it
+            yield score_against_time(findings)
 
 
 def _times(findings: Findings) -> Blocks:
     if findings.results.n_steps > 1:
-        scale = " Each panel has its own scale." * (len(findings.learners) > 1)
+        scale = " Each panel has its own scale." if len(findings.learners) > 1 else ""
         caption = f"Training time of each step, without compilation or evaluation.{scale}"
         yield Plot("time_per_step", caption, partial(plots.times, findings, False))
-        yield Plot("time_cumulative", f"Cumulative training time.{scale}", partial(plots.times, findings, True))
+        caption = f"Cumulative training time.{scale}"
+        if any(run.skips_steps for run in findings.runs):
+            caption += " Where a learner was not retrained at every step, the others are interpolated."
+        yield Plot("time_cumulative", caption, partial(plots.times, findings, True))
 
 
 def _forecast(findings: Findings) -> Blocks:
     if findings.results.n_steps < 2:
         return
-    extras = " Points below the first batch are fresh taggers on parts of it; the log fit leaves them out."
-    extras *= any(step.number < 0 for step in findings.results.plan)
     lead, *others = findings.ranking[:NAMED]
-    caption = f"The learning curve of {lead.label}.{extras}"
+    caption = f"The learning curve of {lead.label}."
+    if any(step.number < 0 for step in findings.results.plan):
+        caption += " Points below the first batch are fresh taggers on parts of it; the log fit leaves them out."
     yield Plot("forecast", caption, partial(draw_forecast, findings.forecasts[lead]))
     yield Bullets(statements(findings.forecasts[lead]))
     yield tables.forecasts(findings)
-    for i, run in enumerate(others, 2):
+    for i, run in enumerate((run for run in others if len(run.steps) > 2), 2):
         draw = partial(draw_forecast, findings.forecasts[run])
         yield Plot(f"forecast_{i}", f"The learning curve of {run.label}.", draw, 3.0)
 
@@ -86,7 +90,7 @@ def _active(findings: Findings) -> Blocks:
     if findings.savings:
         caption = (
             "Score against labelling effort. After a shared first batch, the tagger chooses each batch "
-            f"without seeing its labels. Dotted lines mark the savings in the table.{_bands(findings)}"
+            f"without seeing its labels. Dotted lines mark the savings in the table.{bands(findings.runs)}"
         )
         yield Plot("active", caption, partial(plots.active, findings))
         yield tables.savings(findings)
@@ -121,9 +125,10 @@ def _errors(findings: Findings) -> Blocks:
     caption = f"F1 by {which} after the last step, with the number of test {unit} in brackets."
     yield Plot("per_type", caption, partial(final_plots.by_type, findings, runs, types))
     yield tables.by_type(runs, types)
+    whatever_edges = ", wherever the span was cut" if has_spans else ""
     caption = (
         f"Confusion matrix of {lead.label}: the percentage of each gold type's tokens that got each type"
-        f"{', wherever the span was cut' * has_spans}. Cells under 0.5 are blank."
+        f"{whatever_edges}. Cells under 0.5 are blank."
     )
     yield Plot("confusion", caption, partial(final_plots.confusion, lead, has_spans))
     if examples := lead.records[0][-1]["examples"]:

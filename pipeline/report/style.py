@@ -21,6 +21,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 INK, MUTED = "#222222", "#767676"
 
 _FONT = "DejaVu Sans"
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # so that the same plot gives the same file
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": MUTED,
@@ -37,6 +38,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.7,
     "lines.markersize": 5,
+    "pdf.fonttype": 42,  # TrueType: many publishers refuse the default, Type 3
     "savefig.dpi": 200,
     "svg.hashsalt": "streamtag",
     "text.color": INK,
@@ -53,9 +55,10 @@ def drawing(paths: Sequence[Path], size: tuple[float, float] = (7.2, 4.0)) -> It
         for text in figure.findobj(Text):
             text.set_fontfamily(fonts_for(text.get_text()))
         for path in paths:
+            kind = path.suffix[1:].lower()
             with replacing(path, "wb") as stream:
-                undated = {"Date": None} if path.suffix == ".svg" else None
-                figure.savefig(stream, format=path.suffix[1:], metadata=undated)
+                figure.savefig(stream, format=kind, metadata=_UNDATED.get(kind))
+            figure.set_layout_engine("none")  # the layout is settled, and is most of the cost of saving
 
 
 def legible(text: str, width: int = 40) -> str:

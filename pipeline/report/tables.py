@@ -1,40 +1,56 @@
 """The report's tables."""
 
-import json
-import textwrap
-from pathlib import Path
-from typing import Any
-
 from pipeline.experiment.findings import Findings, Run
 from pipeline.forecast import Forecast
 from pipeline.forecast.words import about, roughly
 from pipeline.report.blocks import Table
+from pipeline.report.differences import how_it_differs, settings_in_words
 from pipeline.scoring.wording import NOTHING, interval, points, seconds, signed
 
 
 def summary(findings: Findings, *, brief: bool = False) -> Table:
     """A `brief` table fits a terminal."""
-    has_spans, n_seeds = findings.metric == "F1", len(findings.results.settings["seeds"])
-    scores = {"precision": "precision", "recall": "recall", "accuracy": "accuracy"} if has_spans else {}
-    scores = {} if brief else scores | {"macro F1": "macro_f1"}
-    scores |= {"unseen words": "unseen_accuracy", "dev": "dev_score"}
-    times = ["last step", "all steps"] if findings.results.n_steps > 1 else ["time"]
+    figures = _summary_figures(findings, brief)
+    is_stream = findings.results.n_steps > 1
     place = {run.learner: i for i, run in enumerate(findings.ranking)}
-    rows = [
-        [
-            run.learner,
-            run.regime + ", active" * (run.order == "active"),
-            final_score(run),
-            *(points(run.last(figure)) for figure in scores.values()),
-            *map(seconds, [run.last("train_seconds"), run.total_seconds][: len(times)]),
-        ]
-        for run in sorted(findings.all_runs, key=lambda run: place[run.learner])
-    ]
+    runs = sorted(findings.all_runs, key=lambda run: place[run.learner])
+    rows = []
+    for run in runs:
+        scores = [points(run.last(figure)) for figure in figures.values()]
+        times = [seconds(run.last("train_seconds"))]
+        if is_stream:
+            times.append(_marked_if_estimated(seconds(run.total_seconds), run))
+        rows.append([run.name, run.schedule, str(len(run.records)), final_score(run), *scores, *times])
     caption = (
-        "Final test scores, in points, and training time. Learners are in order of their "
-        f"{findings.metric} on dev. “Unseen words” is the accuracy on words that training never met."
-    ) + f" Figures are means of {n_seeds} seeds, and ± gives a 95% t interval over them." * (n_seeds > 1)
-    return Table(caption, ["learner", "regime", findings.metric, *scores, *times], rows, left=2)
+        f"Final test scores, in points, and training time. Learners are in order of their {findings.metric} on dev."
+    )
+    if "unseen spans" in figures:
+        caption += " “Unseen spans” is the F1 on spans with a word that training never met."
+    if "unseen words" in figures:
+        caption += " “Unseen words” is the accuracy on words that training never met."
+    if any(len(run.records) > 1 for run in runs):
+        caption += " Figures are means over seeds, and ± gives a 95% t interval."
+    if any(run.skips_steps for run in runs):
+        caption += " A total marked ≈ is interpolated from the steps at which that learner was retrained."
+    time_names = ["last step", "all steps"] if is_stream else ["time"]
+    return Table(
+        "scores", caption, ["learner", "regime", "seeds", findings.metric, *figures, *time_names], rows, left=2
+    )
+
+
+def _summary_figures(findings: Findings, brief: bool) -> dict[str, str]:
+    """Return the name in a step's record of each further column."""
+    if findings.metric == "F1":
+        details = {"precision": "precision", "recall": "recall", "macro F1": "macro_f1"}
+        unseen = {"unseen spans": "unseen_f1"}
+    else:
+        details = {"macro F1": "macro_f1"}
+        unseen = {"unseen words": "unseen_accuracy"}
+    return ({} if brief else details) | unseen | {"dev": "dev_score"}
+
+
+def _marked_if_estimated(figure: str, run: Run) -> str:
+    return f"≈{figure}" if run.skips_steps else figure
 
 
 def final_score(run: Run) -> str:
@@ -45,30 +61,48 @@ def final_score(run: Run) -> str:
 def contests(findings: Findings) -> Table:
     rows = [
         [
-            online.learner,
+            online.name,
             *(points(run.last("score")) for run in (online, batch)),
             signed(gap.estimate),
             interval(gap),
             f"{batch.last('train_seconds') / online.last('train_seconds'):.1f}×",
-            f"{batch.total_seconds / online.total_seconds:.1f}×",
+            _marked_if_estimated(f"{batch.total_seconds / online.total_seconds:.1f}×", batch),
         ]
         for online, batch, gap in findings.contests
     ]
     caption = (
-        f"Online against retraining (batch), in test {findings.metric} after the last step. The interval is "
-        "a paired bootstrap over test sentences. A speed-up is retraining's time over online's."
+        f"Online against retraining (batch), in test {findings.metric} after the last step. Only the regime differs: "
+        "the learner, its settings and the sentences are the same. A speed-up is retraining's time over online's."
     )
     header = ["learner", "online", "batch", "gap", "95% interval", "speed-up, last step", "speed-up, all steps"]
-    return Table(caption, header, rows)
+    return Table("online_against_batch", caption, header, rows)
+
+
+def gaps(findings: Findings) -> Table:
+    lead, *others = findings.ranking
+    rows = []
+    for run in others:
+        gap = run.minus(lead)
+        differences = how_it_differs(findings, run, lead)
+        rows.append([run.name, differences, points(run.last("score")), signed(gap.estimate), interval(gap)])
+    caption = (
+        f"Each learner against {lead.label}, which led on dev and has {points(lead.last('score'))} on test. "
+        "Where several things differ, the gap cannot be credited to any one of them."
+    )
+    header = ["learner", "what it has instead", findings.metric, "gap", "95% interval"]
+    return Table("learner_gaps", caption, header, rows, left=2)
 
 
 def forecasts(findings: Findings) -> Table:
     lead = findings.forecasts[findings.ranking[0]]
-    header = ["learner", *["sentences needed", "further batches"] * bool(lead.target)]
-    header += [f"{findings.metric} at {lead.at:,}", "log fit", *["log fit needs"] * bool(lead.target)]
-    rows = [[run.label, *_forecast_cells(forecast)] for run, forecast in findings.forecasts.items()]
+    header = [f"{findings.metric} at {lead.at:,}", "log fit"]
     caption = "Forecasts, with 80% intervals. The log fit is in points, for n training sentences."
-    return Table(caption + " Sentences needed include those in hand." * bool(lead.target), header, rows)
+    if lead.target:
+        header = ["sentences needed", "further batches", *header, "log fit needs"]
+        caption += " Sentences needed include those in hand."
+    runs = [run for run in findings.runs if run in findings.ranking or not run.skips_steps]
+    rows = [[run.label, *_forecast_cells(findings.forecasts[run])] for run in runs]
+    return Table("forecasts", caption, ["learner", *header], rows)
 
 
 def _forecast_cells(forecast: Forecast) -> list[str]:
@@ -87,7 +121,7 @@ def _forecast_cells(forecast: Forecast) -> list[str]:
 def savings(findings: Findings) -> Table:
     rows = [
         [
-            f"{run.learner}, {run.regime}",
+            f"{run.name}, {run.regime}",
             f"{sentences:,}",
             points(score),
             f"{random:,.0f}",
@@ -99,7 +133,7 @@ def savings(findings: Findings) -> Table:
         "The tokens labelled when each order first reached the score that random order has at a given size, "
         "interpolated between steps."
     )
-    return Table(caption, ["learner", "sentences", findings.metric, "random order", "active", "saved"], rows)
+    return Table("savings", caption, ["learner", "sentences", findings.metric, "random order", "active", "saved"], rows)
 
 
 def by_type(runs: list[Run], types: list[str]) -> Table:
@@ -114,7 +148,8 @@ def by_type(runs: list[Run], types: list[str]) -> Table:
         for name in types
     ]
     header = ["type", "in test", "precision", "recall", "F1", *(run.label for run in others)]
-    return Table(f"Test scores by type for {lead.label}{', then the F1 of other runs' * bool(others)}.", header, rows)
+    caption = f"Test scores by type for {lead.label}" + (", then the F1 of other runs." if others else ".")
+    return Table("per_type", caption, header, rows)
 
 
 def parts(findings: Findings) -> Table:
@@ -123,22 +158,12 @@ def parts(findings: Findings) -> Table:
         for name, part in findings.results.data["parts"].items()
     ]
     caption = "The data as used. config.json has each checksum in full, and those of the files."
-    return Table(caption, ["part", "sentences", "tokens", "SHA-256"], rows)
+    return Table("data", caption, ["part", "sentences", "tokens", "SHA-256"], rows)
 
 
 def learners(findings: Findings) -> Table:
     entries = findings.results.settings["learners"]
-    rows = [[learner["name"], learner["type"], _options(learner)] for learner in entries]
-    return Table("The learners and their settings, defaults included.", ["name", "type", "settings"], rows, 3)
-
-
-def _options(learner: dict[str, Any]) -> str:
-    """List a learner's options briefly, and without the folders of the files that they name."""
-    shown = []
-    for name, value in (learner["defaults"] | learner["options"]).items():
-        text = json.dumps(value, ensure_ascii=False)
-        for file in learner["files"]:
-            text = text.replace(json.dumps(file, ensure_ascii=False), Path(file).name)
-        if value or name in learner["options"]:
-            shown.append(f"{name}: " + textwrap.shorten(text.replace('"', ""), 80, placeholder="…"))
-    return ", ".join(shown)
+    rows = [[learner["name"], learner["type"], settings_in_words(learner)] for learner in entries]
+    return Table(
+        "learners", "The learners and their settings, defaults included.", ["name", "type", "settings"], rows, 3
+    )

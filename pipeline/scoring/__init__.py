@@ -2,11 +2,21 @@
 
 from typing import Any
 
-from pipeline.scoring.bootstrap import Difference, paired_bootstrap, standard_error
+from pipeline.scoring.bootstrap import Difference, gap_over_seeds, paired_bootstrap, standard_error
 from pipeline.scoring.counting import score
 from pipeline.scoring.scores import Scores, Tally
 
-__all__ = ["Difference", "Scores", "SpanF1", "Tally", "TokenAccuracy", "paired_bootstrap", "score", "standard_error"]
+__all__ = [
+    "Difference",
+    "Scores",
+    "SpanF1",
+    "Tally",
+    "TokenAccuracy",
+    "gap_over_seeds",
+    "paired_bootstrap",
+    "score",
+    "standard_error",
+]
 
 
 def __getattr__(name: str) -> Any:

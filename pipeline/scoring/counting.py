@@ -35,6 +35,17 @@ class Units(NamedTuple):
         return self.where(i[(self.last[i] == other.last[j]) & (self.type[i] == other.type[j])])
 
 
+class Alignment(NamedTuple):
+    """`tokens` and `units` are each in the order of a Tally: correct, predicted, gold."""
+
+    mode: Mode
+    sentence: np.ndarray  # the index of each token's sentence
+    names: list[str]  # of the types of `tokens`, which are labels
+    tokens: list[Units]
+    types: list[str]
+    units: list[Units]  # what the mode scores: spans, or tokens again
+
+
 def score(
     gold: Labels,
     predicted: Labels,
@@ -52,6 +63,25 @@ def score(
     >>> [score([["B-X", "I-X"]], [["I-X", "I-X"]], strict=strict).f1 for strict in (False, True)]
     [1.0, 0.0]
     """
+    aligned = align(gold, predicted, strict=strict, spans=spans)
+    units, sentence = aligned.units, aligned.sentence
+    _, predicted_tokens, gold_tokens = aligned.tokens
+    by_type = _count([side.type for side in units], len(aligned.types)).tolist()
+    novel = None if unseen is None else np.fromiter(chain.from_iterable(unseen), bool)
+    require(novel is None or len(novel) == len(sentence), "`unseen` needs one value for each token")
+    return Scores(
+        mode=aligned.mode,
+        total=Tally(*(len(side.first) for side in units)),
+        by_type={name: Tally(*row) for name, row in sorted(zip(aligned.types, by_type, strict=True)) if any(row)},
+        pairs=_pairs(gold_tokens.type, predicted_tokens.type, aligned.names),
+        by_sentence=_count([sentence[side.first] for side in units], len(gold)),
+        by_novelty=_by_novelty(units, novel),
+        tokens_by_novelty=_by_novelty(aligned.tokens, novel),
+    )
+
+
+def align(gold: Labels, predicted: Labels, *, strict: bool, spans: bool | None) -> Alignment:
+    """Find the spans or tokens of each side, and those that both have."""
     lengths = _common_lengths(gold, predicted)
     sentence = np.repeat(np.arange(len(lengths)), lengths)
     index: dict[str | None, int] = defaultdict(count(UNKNOWN + 1).__next__, {None: UNKNOWN})
@@ -71,25 +101,14 @@ def score(
     positions = np.flatnonzero(known)
     tokens = [Units(positions, positions, ids[known]) for ids in (predicted_ids, gold_ids)]
     tokens.insert(0, tokens[0].where(tokens[0].type == tokens[1].type))
-    types, units = names, tokens  # both in the order of a Tally: correct, predicted, gold
+    types, units = names, tokens
     if spans:
         reader = SpanReader(names, sentence, strict)
         found = [reader.read(ids) for ids in (predicted_ids, np.where(known, gold_ids, predicted_ids))]
         found = [side.where(side.holding(known)) for side in found]
         types, units = reader.types, [found[0].shared_with(found[1]), *found]
 
-    by_type = _count([side.type for side in units], len(types)).tolist()
-    novel = None if unseen is None else np.fromiter(chain.from_iterable(unseen), bool)
-    require(novel is None or len(novel) == len(sentence), "`unseen` needs one value for each token")
-    return Scores(
-        mode=mode,
-        total=Tally(*(len(side.first) for side in units)),
-        by_type={name: Tally(*row) for name, row in sorted(zip(types, by_type, strict=True)) if any(row)},
-        pairs=_pairs(gold_ids[known], predicted_ids[known], names),
-        by_sentence=_count([sentence[side.first] for side in units], len(lengths)),
-        by_novelty=_by_novelty(units, novel),
-        tokens_by_novelty=_by_novelty(tokens, novel),
-    )
+    return Alignment(mode, sentence, names, tokens, types, units)
 
 
 class SpanReader:

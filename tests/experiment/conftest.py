@@ -6,7 +6,7 @@ from pipeline.experiment.data import load_experiment
 from pipeline.experiment.driver import Driver
 from pipeline.experiment.folder import describe, locked_results
 from pipeline.experiment.results import Results
-from pipeline.experiment.workers import hire
+from pipeline.experiment.workers import start_workers
 
 
 class Project:
@@ -28,7 +28,7 @@ class Project:
     def run(self, text, out="out", on_finish=lambda step: None, **where):
         """Run the steps, without a report."""
         experiment, dataset = self.load(text)
-        with hire(**where) as workers, locked_results(self.folder / out, describe(experiment, dataset)) as results:
+        with start_workers(**where) as workers, locked_results(self.folder / out, describe(experiment, dataset)) as results:
             Driver(experiment, dataset, results).run(workers, lambda step: None, on_finish)
         return Results(self.folder / out)
 

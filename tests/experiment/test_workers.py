@@ -86,11 +86,11 @@ def test_a_process_that_dies_while_sending_is_noticed_and_errors_come_back():
         "os.write(pipe.fileno(), (1000).to_bytes(4) + b'half')\n"
         "os._exit(1)"
     )
-    with workers.hire(jobs=2) as hired:
+    with workers.start_workers(jobs=2) as started:
         with pytest.raises(ZeroDivisionError):
-            hired.executor.submit(divmod, 1, 0).result(timeout=300)
+            started.executor.submit(divmod, 1, 0).result(timeout=300)
         with pytest.raises(StreamtagError, match="a worker process died"):
-            hired.executor.submit(exec, half_a_message, {}).result(timeout=300)
+            started.executor.submit(exec, half_a_message, {}).result(timeout=300)
 
 
 @pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
@@ -101,7 +101,7 @@ def test_busy_processes_end_quietly_when_their_parent_is_killed_or_interrupted(s
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "work = 'import os, time; os.write(1, b\".\"); time.sleep(120)'\n"
         "with contextlib.suppress(KeyboardInterrupt), hire(jobs=2) as hired:\n"
-        "    futures = [hired.executor.submit(exec, work, {}) for _ in range(2)]\n"
+        "    futures = [started.executor.submit(exec, work, {}) for _ in range(2)]\n"
         "    futures[0].result()"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
