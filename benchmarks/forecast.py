@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.harness import SPLITS, Row
 from benchmarks.support.curves import NAMES, PARTS, SOURCES, Curve, in_order, whole_curve
+from benchmarks.support.forecasts import mean_error, median_factor
 from pipeline.corpus import Corpus
 from pipeline.experiment.curve import measure_curve
 from pipeline.forecast import Forecast, Points
@@ -92,11 +93,11 @@ def backtest(cases: Sequence[Case]) -> Iterator[Row]:
     from_quarter = [(case.truth.corpus, forecast) for case, forecast in results if case.view == "a quarter"]
     for label, names in [("the five fixed splits", SPLITS), *((name, [name]) for name in NAMES)]:
         forecasts = [forecast for corpus, forecast in from_quarter if corpus in names]
-        yield Row(f"a quarter of {label}: error", _error(forecasts), "points")
+        yield Row(f"a quarter of {label}: error", mean_error(forecasts), "points")
     shipped = [case.forecast(Beliefs()) for case in cases if case.view == "a quarter"]
     yield Row(
         "a quarter, with the shipped constants, which saw these corpora: error",
-        _error(shipped),
+        mean_error(shipped),
         "points",
         detail=f"the search over all corpora gives {chosen_without(None)}",
     )
@@ -108,17 +109,12 @@ def _loss(forecast: Forecast) -> float:
     return float((misses * (np.array([0.5, 0.1, 0.9]) - (misses < 0))).sum())
 
 
-def _error(forecasts: Sequence[Forecast]) -> float:
-    return 100 * float(np.mean([abs(f.score_at.estimate - f.target) for f in forecasts]))
-
-
 def _rows(view: str, forecasts: Sequence[Forecast]) -> Iterator[Row]:
     def target(value: float) -> float | None:
         return value if "quarter" in view else None
 
-    error = _error(forecasts)
+    error = mean_error(forecasts)
     log_error = 100 * np.mean([abs(f.log_fit.score_at(f.at) - f.target) for f in forecasts])
-    factors = [math.exp(abs(math.log((f.needed.estimate or math.inf) / f.at))) for f in forecasts]
     sizes = [(f.needed.low or math.inf, f.at, f.needed.high or math.inf) for f in forecasts]
     width = 100 * np.mean([f.score_at.high - f.score_at.low for f in forecasts])
     stretch = np.median([high / low if high < math.inf else high for low, _, high in sizes])
@@ -128,7 +124,7 @@ def _rows(view: str, forecasts: Sequence[Forecast]) -> Iterator[Row]:
     }
     yield Row(f"{view}: error of the score", error, "points", at_most=target(1.2), detail=f"{len(forecasts)} curves")
     yield Row(f"{view}: over the log fit's", error / log_error, at_most=target(0.5), detail=f"{log_error:.1f} points")
-    yield Row(f"{view}: sentences needed, median factor", float(np.median(factors)), at_most=target(1.5))
+    yield Row(f"{view}: sentences needed, median factor", median_factor(forecasts), at_most=target(1.5))
     for what, (hits, wide) in held.items():
         share = 100 * float(np.mean(hits))
         yield Row(f"{view}: intervals holding the true {what}", share, "%", target(70), target(90), f"width: {wide}")

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from pipeline.scoring import score
 from pipeline.sklearn import CRF
 
 TUTORIAL = {"algorithm": "lbfgs", "c1": 0.1, "c2": 0.1, "max_iterations": 100, "all_possible_transitions": True}
+ITERATIONS = (5, 10, 15, 20, 25, 30, 40, 50, 70, 100)
+NEAR_ENOUGH = 0.2  # points: the score wanders by about this much from one iteration to the next
 
 Examples = tuple[list[Any], list[list[str]]]
 
@@ -42,9 +45,12 @@ def dictionaries(words: Sequence[str]) -> list[dict[str, Any]]:
     return items
 
 
-def examples(corpus: str, features: Callable[[Any], Any] = dictionaries) -> tuple[Examples, Examples]:
-    train, _, test = ((list(map(features, part.tokens)), part.labels) for part in split(corpus))
-    return train, test
+def examples(
+    corpus: str, features: Callable[[Any], Any] = dictionaries, part: str = "test"
+) -> tuple[Examples, Examples]:
+    parts = split(corpus).train, getattr(split(corpus), part)
+    train, held_out = ((list(map(features, one.tokens)), one.labels) for one in parts)
+    return train, held_out
 
 
 def points(crf: Any, test: Examples) -> float:
@@ -67,6 +73,23 @@ def compare(what: str, arguments: dict[str, Any], train: Examples, test: Example
     yield Row(f"{what}: log loss of the marginals", own.log_loss / other.log_loss, detail=detail)
 
 
+def at_equal_score(corpus: str) -> Iterator[Row]:
+    """Ours stops early by its own rule, so equal arguments are not equal work. Here each stops at the same score."""
+    train, dev = examples(corpus, part="dev")
+    kinds = CRF, sklearn_crfsuite.CRF
+
+    @cache
+    def fitted(kind: Any, iterations: int) -> Any:
+        return kind(**TUTORIAL | {"max_iterations": iterations}).fit(*train)
+
+    goal = min(points(fitted(kind, ITERATIONS[-1]), dev) for kind in kinds) - NEAR_ENOUGH
+    needed = [next(n for n in ITERATIONS if points(fitted(kind, n), dev) >= goal) for kind in kinds]
+    own, other = (seconds(partial(fitted(kind, n).fit, *train), 3) for kind, n in zip(kinds, needed, strict=True))
+    stops_after = len(fitted(CRF, ITERATIONS[-1]).training_log_.iterations)
+    detail = f"{needed[0]} iterations against {needed[1]}; left alone, ours stops after {stops_after}"
+    yield Row(f"{corpus}: fit, each stopped at {goal:.1f} on dev", other / own, detail=detail)
+
+
 def taught(crf: CRF, train: Examples, steps: int) -> CRF:
     for start, stop in pairwise(len(train[0]) * i // steps for i in range(steps + 1)):
         crf.partial_fit(train[0][start:stop], train[1][start:stop])
@@ -87,6 +110,7 @@ def measure() -> Iterator[Row]:
     CRF().fit([dictionaries(["Warm", "up"])], [["X", "O"]]).predict_marginals_single([{}])
     for corpus in SPLITS:
         yield from compare(f"{corpus}, tutorial arguments", TUTORIAL, *examples(corpus))
+        yield from at_equal_score(corpus)
     for corpus in ("sinhala-ner", "english-pos"):
         yield from compare(f"{corpus}, no arguments", {}, *examples(corpus))
     yield from compare("sinhala-ner, lists of 23 strings", TUTORIAL, *examples("sinhala-ner", window_features))

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from pipeline.corpus.grouping import SplitBy, Unit, long_documents, stretches
@@ -12,6 +13,8 @@ from pipeline.errors import require
 DEV_SHARE, TEST_SHARE = 0.1, 0.2
 # With fewer documents than this, holding one out would leave too little to train on.
 FEWEST_DOCUMENTS = 3
+# Long stretches share few names with the rest, but a single one would depend on one subject.
+STRETCHES = 2
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,12 @@ def split_corpus(
     dev: float = DEV_SHARE,
     test: float = TEST_SHARE,
     by: SplitBy = "documents",
+    n_stretches: int = STRETCHES,
 ) -> Splits:
-    """Remove repeats, then hold out the shares `dev` and `test`, or as near to them as whole documents come."""
+    """Remove repeats, then hold out the shares `dev` and `test`, or as near to them as whole documents come.
+
+    Where too few documents are marked, each part is `n_stretches` contiguous stretches, evenly spaced.
+    """
     kept = distinct(sentences)
     n_dev, n_test = (max(1, round(share * len(kept))) if share else 0 for share in (dev, test))
     too_few = f"too few distinct sentences ({len(kept)}) to hold some out and train on the rest"
@@ -65,15 +72,15 @@ def split_corpus(
         _, train_part = _divide(kept, drawn[: n_test + n_dev])
         unit = "sentences"
     else:
-        test_part, rest, test_unit = _hold_out(kept, n_test, seed, FEWEST_DOCUMENTS)
-        dev_part, train_part, dev_unit = _hold_out(rest, n_dev, seed + 1, FEWEST_DOCUMENTS + 1)
+        test_part, rest, test_unit = _hold_out(kept, n_test, seed, FEWEST_DOCUMENTS, n_stretches)
+        dev_part, train_part, dev_unit = _hold_out(rest, n_dev, seed + 1, FEWEST_DOCUMENTS + 1, n_stretches)
         unit = test_unit if n_test else dev_unit
         require(train_part, too_few)
     return Splits(train_part, dev_part, test_part, len(sentences) - len(kept), unit)
 
 
 def _hold_out(
-    sentences: list[Sentence], size: int, seed: int, fewest: int
+    sentences: list[Sentence], size: int, seed: int, fewest: int, n_stretches: int
 ) -> tuple[list[Sentence], list[Sentence], Unit]:
     """Return about `size` sentences, the rest, and whether they are documents or stretches."""
     if not size:
@@ -83,11 +90,11 @@ def _hold_out(
         chosen = _documents_near(documents, size, seed)
         if size / 2 <= len(chosen) <= 2.5 * size:
             return *_divide(sentences, chosen), "documents"
-    # Two stretches, half the corpus apart, depend less on one subject than a single one would.
+    n_stretches = min(n_stretches, size)
     share = size / len(sentences)
     start = random.Random(seed).random()
-    first, _, second, _ = stretches(sentences, [share / 2, (1 - share) / 2] * 2, start)
-    return *_divide(sentences, first + second or [0]), "stretches"
+    alternating = stretches(sentences, [share / n_stretches, (1 - share) / n_stretches] * n_stretches, start)
+    return *_divide(sentences, chain.from_iterable(alternating[::2])), "stretches"
 
 
 def _documents_near(documents: list[list[int]], size: int, seed: int) -> list[int]:

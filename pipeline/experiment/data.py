@@ -14,7 +14,7 @@ from typing import Any
 from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.grouping import SplitBy, Unit, group_numbers, independent_groups, seems_shuffled
 from pipeline.corpus.sentence import columns_of
-from pipeline.corpus.splits import Splits, distinct, split_corpus, without
+from pipeline.corpus.splits import STRETCHES, Splits, distinct, split_corpus, without
 from pipeline.errors import StreamtagError, require
 from pipeline.experiment.config import Data, Experiment, Stream, read_experiment
 from pipeline.experiment.document import Document
@@ -69,12 +69,14 @@ def _prepare(sources: Sources, data: Data, stream: Stream) -> Dataset:
     unused = 0
     unit = None
     if sources.pool and streamed:  # the files are the batches, so the pool gives only dev and test
-        held, _ = _hold_out(sources.pool, given, data)
+        held, _ = _hold_out(sources.pool, given, data, STRETCHES)
         unit = held.unit
         given = {"dev": held.dev, "test": held.test}
         unused = len(without(held.train, streamed))
     pool = streamed or sources.pool or []
-    splits, overlap = _hold_out(pool, given, data, sources.files)
+    # In file order, forgetting is measured along the corpus, so the test set is spread more widely.
+    n_stretches = DEFAULT_STEPS if stream.order == "file" and not streamed else STRETCHES
+    splits, overlap = _hold_out(pool, given, data, n_stretches, sources.files)
     sizes = _file_sizes(splits.train, sources.files) if streamed else _even_sizes(len(splits.train), stream)
     is_traceable = stream.fixed_order == "file" and "test" not in given
     held_out = _held_out(pool, splits, sizes, sources.files) if is_traceable else []
@@ -110,7 +112,11 @@ def _basis(sources: Sources, unit: Unit, data: Data) -> Basis:
 
 
 def _hold_out(
-    pool: Sequence[Sentence], given: dict[str, list[Sentence]], data: Data, batches: Sequence[Corpus] = ()
+    pool: Sequence[Sentence],
+    given: dict[str, list[Sentence]],
+    data: Data,
+    n_stretches: int,
+    batches: Sequence[Corpus] = (),
 ) -> tuple[Splits, int]:
     """Split off the parts that are not given, and count the sentences dropped for being in a given part.
 
@@ -122,7 +128,9 @@ def _hold_out(
     require(dev or not given_dev, "every dev sentence is also in test; leave dev out to draw it from train")
     dev_share = 0 if dev else data.dev_share
     test_share = 0 if test else data.test_share
-    split = partial(split_corpus, seed=data.seed, dev=dev_share, test=test_share, by=data.split)
+    split = partial(
+        split_corpus, seed=data.seed, dev=dev_share, test=test_share, by=data.split, n_stretches=n_stretches
+    )
     drawn = _split_each(rest, batches, split) if batches and data.split == "documents" else split(rest)
     kept_dev = distinct(dev)
     repeats = drawn.repeats + len(dev) - len(kept_dev)

@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.corpus import read_corpus
 from pipeline.corpus.catalogue import SAMPLE
+from pipeline.corpus.writers import write_conll
 from pipeline.forecast import folds
 
 CLEAN = "sentences,score\n250,0.521\n500,0.603\n1000,0.661\n2000,0.712\n"
@@ -72,7 +73,17 @@ def test_a_bad_table_names_its_line(forecast, old, new, message):
 
 
 @pytest.mark.parametrize(
-    "option", ["--target=x", "--at=0", "--batch-size=0", "--cost-per-sentence=nan", "--plot=a.doc", "--learner=hmm"]
+    "option",
+    [
+        "--target=x",
+        "--at=0",
+        "--batch-size=0",
+        "--cost-per-sentence=nan",
+        "--plot=a.doc",
+        "--learner=hmm",
+        "--set=epochs=1",
+        "--test=a.conll",
+    ],
 )
 def test_bad_options_are_refused(forecast, option):
     outcome = forecast(CLEAN, option)
@@ -117,13 +128,24 @@ def test_a_corpus_measures_its_own_curve_and_repeats_change_nothing(streamtag, m
 
 def test_the_text_has_every_part(streamtag):
     text = streamtag("forecast", SAMPLE, "--learner", "hmm", "--target", "75", "--cost-per-sentence", "2").out
-    for part in "80% interval", "batches", "tokens", "cost", "doubling", "log fit", "retraining", "By type":
+    for part in (
+        "80% interval",
+        "batches",
+        "tokens",
+        "cost",
+        "doubling",
+        "log fit",
+        "retraining",
+        "By type",
+        "seem to be shuffled",
+        "--test",
+    ):
         assert part in text
 
 
 def test_folds_never_train_on_their_test_sentences_and_test_each_once():
     sentences = read_corpus(SAMPLE)[:103]
-    runs = [folds._run(sentences, number, seed=0) for number in range(folds.FOLDS)]
+    runs = folds.plan_folds(sentences, [], 0, "documents").runs[: folds.FOLDS]
     assert sorted(sentence.line for run in runs for sentence in run.test) == [s.line for s in sentences]
     for run in runs:
         assert len(run.train) == 82
@@ -136,3 +158,20 @@ def test_a_tiny_corpus_gets_a_plain_statement(streamtag, tmp_path):
     assert "too few distinct labelled sentences (3)" in streamtag("forecast", path).err
     path.write_text("".join(f"visit O\nZorvia{i} B-LOC\n\n" for i in range(7)))
     assert "Too few points" in streamtag("forecast", path).out
+
+
+def test_a_test_set_and_options_give_the_score_of_that_very_tagger(streamtag, tmp_path, monkeypatch):
+    monkeypatch.setattr(folds, "MOST_RUNS", 2)
+    sentences = read_corpus(SAMPLE)
+    train, test, model = (tmp_path / name for name in ("train", "test", "model"))
+    for path, part in (train, sentences[:150]), (test, sentences[150:250]):
+        with path.open("w", encoding="utf-8") as stream:
+            write_conll(part, stream)
+    learner = "--learner", "hmm", "--set", 'forbidden_pairs=[["O", "B-LOC"]]'
+    result = json.loads(streamtag("forecast", train, "--test", test, *learner, "--json").out)
+    streamtag("learn", model, train, *learner)
+    f1 = json.loads(streamtag("evaluate", model, test, "--json").out)["f1"]
+    assert result["points"][-1] == {"sentences": 150, "score": pytest.approx(f1), "runs": 2}
+    assert (result["basis"], result["caution"], result["chosen_after"]) == ("test", None, None)
+    assert "chosen by `suggest`" in streamtag("forecast", train, "--test", test, *learner, "--random", 50).out
+    assert "no option 'epoch'" in streamtag("forecast", train, "--set", "epoch=1").err

@@ -28,7 +28,10 @@ class Project:
     def run(self, text, out="out", on_finish=lambda step: None, **where):
         """Run the steps, without a report."""
         experiment, dataset = self.load(text)
-        with start_workers(**where) as workers, locked_results(self.folder / out, describe(experiment, dataset)) as results:
+        with (
+            start_workers(**where) as workers,
+            locked_results(self.folder / out, describe(experiment, dataset)) as results,
+        ):
             Driver(experiment, dataset, results).run(workers, lambda step: None, on_finish)
         return Results(self.folder / out)
 

@@ -108,3 +108,15 @@ def test_sentences_with_no_known_label_are_not_counted_as_data(project):
     _, data = project.load("data: {path: all.conll}")
     assert (data.sizes[-1], data.about["repeats"]) == (70, 0)
     assert data.about["repairs"]["sentences with no known label, left out"] == 30
+
+
+def test_documents_are_held_out_whole_unless_the_split_is_by_sentence(project):
+    for i, sentence in enumerate(project.sentences):
+        sentence.document = f"article{i // 6}"
+    project.corpus("all.conll", project.sentences)
+    _, data = project.load("data: {path: all.conll}")
+    parts = [{sentence.document for sentence in part} for part in (data.train, data.dev, data.test)]
+    assert (list(map(len, parts)), len(set.union(*parts)), data.about["basis"]) == ([14, 2, 4], 20, "documents")
+    _, data = project.load("data: {path: all.conll, split: sentences}")
+    assert {sentence.document for sentence in data.test} & {sentence.document for sentence in data.train}
+    assert (data.about["basis"], data.test_documents) == ("sentences", None)

@@ -113,3 +113,13 @@ def test_extra_points_join_the_curve_but_not_the_steps(project):
     curve = pd.read_csv(results.folder / "curve.csv").groupby("regime").sentences_seen.apply(sorted)
     assert curve["online"] == curve["batch"] == [17, 35, 70, 140, 210, 280]
     assert pd.read_csv(results.folder / "steps.csv").step.tolist() == [1, 2, 3, 4] * 2
+
+
+def test_a_slow_learner_is_retrained_at_some_steps_with_seeds_of_its_own(project):
+    learners = "[unigram, {type: unigram, name: slow, retrain_every: 3, seeds: [1, 5]}]"
+    table = project.scores(DATA + f"learners: {learners}\nseeds: [0, 1]\nstream: {{steps: 8}}")
+    steps = table.query("learner == 'slow'").groupby(["regime", "seed"]).step.apply(list).to_dict()
+    every = list(range(1, 9))
+    assert steps == {("batch", 1): [2, 5, 8], ("batch", 5): [2, 5, 8], ("online", 1): every, ("online", 5): every}
+    both = table.query("regime == 'batch' and seed == 1").pivot(index="step", columns="learner", values="score")
+    assert both.dropna().slow.tolist() == both.dropna().unigram.tolist()

@@ -183,3 +183,14 @@ def test_any_points_give_ordered_intervals_words_and_json(pairs, target, rising)
     assert (forecast.score_at.high or 0) <= 1
     assert statements(forecast)
     assert json.dumps(forecast.to_json(), allow_nan=False)
+
+
+def test_the_head_start_of_chosen_sentences_fades():
+    """After the first 100, each sentence teaches as much as two random ones."""
+    sizes = [25, *SIZES]
+    scores = [bounded(max(n, 2 * n - 100)) for n in sizes]
+    forecast = make_forecast(Points(sizes, scores, chosen_after=100), bounded(8_000), at=8_000)
+    assert forecast.band(800).estimate == pytest.approx(scores[-1], abs=0.001)
+    assert forecast.score_at.estimate == pytest.approx(bounded(8_000), abs=0.001)
+    assert forecast.needed.estimate == pytest.approx(8_000, rel=0.05)
+    assert make_forecast(Points(sizes, scores), at=8_000).score_at.estimate > bounded(8_000) + 0.005

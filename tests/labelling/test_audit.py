@@ -51,3 +51,15 @@ def test_plain_tags_are_disputed_one_by_one(audit):
 
 def test_too_little_data_is_an_error(audit):
     assert "two different" in audit([SOUND[0]] * 3).err
+
+
+def test_a_mistake_repeated_through_a_document_is_judged_by_the_other_documents(audit):
+    slips = [
+        f"{person}\tB-PER\n{verb}\tO\nPort\tB-ORG\nEssel\tI-ORG\n"
+        for person in PEOPLE
+        for verb in ("saw", "left", "likes")
+    ]
+    documents = [SOUND[i::4] for i in range(4)] + [slips]
+    sentences = [text for document in documents for text in ["-DOCSTART-\tO\n", *document]]
+    assert [dispute["tokens"] for dispute in audit(sentences, "--json")] == [["Port", "Essel"]] * 12
+    assert audit(sentences, "--split", "sentences", "--json") == []

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pipeline import load, read_corpus
+from pipeline.experiment.folder import prepare
 from pipeline.labelling.store import Annotation, Store
 from pipeline.model.file import FORMAT_VERSION
 
@@ -57,7 +58,24 @@ def test_an_interrupted_experiment_goes_on_from_its_checkpoint(streamtag, tmp_pa
     assert streamtag("run", run / "experiment.yaml", "--out", run / "results").code == 0
     assert {path: path.read_bytes() for path in before} == before
     assert json.loads((steps / "small-online-seed0-2.json").read_text())["update"]["update"] == 2
-    assert "small" in (run / "results" / "report.md").read_text()
+    assert "small (blend)" in (run / "results" / "report.md").read_text()
+
+
+def test_a_run_of_the_first_release_is_found_and_keeps_its_split_unless_the_file_changed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pipeline.__version__", "9.0")
+    path = Path(shutil.copy(RELEASED / "v1" / "run" / "experiment.yaml", tmp_path))
+    shutil.copytree(RELEASED / "v1" / "run" / "results", "results/experiment")
+    text = path.read_text()
+
+    def found(text):
+        path.write_text(text)
+        prepared = prepare(path)
+        return prepared.folder.name, prepared.experiment.data.split
+
+    assert found(text) == ("experiment", "sentences")
+    assert found(text.replace("epochs: 1", "epochs: 2")) == ("experiment-2", "documents")
+    assert found(text.replace("sample", "sample, split: documents")) == ("experiment-2", "documents")
 
 
 def test_a_pickled_estimator_predicts_as_it_did_and_goes_on_learning():

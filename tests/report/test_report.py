@@ -93,6 +93,13 @@ def test_the_page_holds_every_plot(out):
     assert "(plots/per_type.png)" in (out / "report.md").read_text("utf-8")
     wanted = "score_by_step time_per_step time_cumulative forecast per_type confusion retention drift loss"
     assert {path.stem for path in out.glob("plots/*.png")} >= {*wanted.split(), "score_against_time"}
+    assert markdown.links[0] == "plots/overview.png"
+    assert all((out / link).with_suffix(".pdf").read_bytes().startswith(b"%PDF") for link in markdown.links)
+
+
+def test_every_table_is_written_as_latex(out):
+    assert len(list(out.glob("tables/*.tex"))) == (out / "report.html").read_text("utf-8").count("<table>")
+    assert r"\_\$x\_1\$ නම & online & 2 &" in (out / "tables" / "scores.tex").read_text("utf-8")
 
 
 def test_the_answers_come_from_saved_results_alone_and_agree_with_the_table(out, tmp_path):
@@ -134,6 +141,11 @@ def test_seeds_give_a_t_interval():
 def test_tokens_to_reach_a_score_are_interpolated_at_the_first_crossing():
     run = run_of([{"tokens_seen": 100 * i, "score": s} for i, s in enumerate([0.2, 0.6, 0.3, 0.8], 1)])
     assert [run.tokens_to_reach(goal) for goal in (0.1, 0.5, 0.9)] == [100, pytest.approx(175), None]
+
+
+def test_the_time_of_skipped_steps_is_interpolated():
+    run = Run("crf", "batch", "shuffled", [[{"train_seconds": 3}, {"train_seconds": 6}]], steps=[3, 6])
+    assert (run.skips_steps, run.total_seconds) == (True, 1 + 2 + 3 + 4 + 5 + 6)
 
 
 def test_confusions_are_by_type():

@@ -1,0 +1,101 @@
+"""Curves measured on a made-up corpus, in which a name can only be known by having been met."""
+
+import random
+
+import pytest
+
+from pipeline import make_tagger
+from pipeline.corpus import Corpus, Sentence
+from pipeline.corpus.splits import without
+from pipeline.errors import StreamtagError
+from pipeline.experiment.curve import measure_curve
+from pipeline.experiment.selection import count_random
+from pipeline.forecast import folds, make_forecast, statements
+from pipeline.labelling.suggest import choose
+from pipeline.scoring import score
+
+
+@pytest.fixture(autouse=True)
+def few_runs(monkeypatch):
+    monkeypatch.setattr(folds, "MOST_RUNS", 2)
+
+
+def articles(numbers, length=20, marked=True):
+    """Half of an article's sentences hold a name of its own, and half one that all articles use."""
+    sentences = []
+    for article in numbers:
+        for i in range(length):
+            name = f"own{article}" if i % 2 else "common"
+            document = str(article) if marked else None
+            sentences.append(Sentence([f"w{article}.{i // 2}", name], ["O", "B-X"], document=document))
+    return Corpus(sentences, "IOB2")
+
+
+@pytest.mark.parametrize(("marked", "basis"), [(True, "documents"), (False, "stretches")])
+def test_folds_give_the_score_on_new_documents_where_sentences_flatter(marked, basis):
+    corpus, new = articles(range(10), marked=marked), articles(range(10, 14))
+    tagger = make_tagger("unigram")
+    tagger.learn_many(corpus.tokens, corpus.labels)
+    truth = score(new.labels, tagger.predict_many(new.tokens)).f1
+    points, by_sentence = (measure_curve(corpus, "unigram", split=by) for by in ("documents", "sentences"))
+    assert (points.basis, points.means.scores[-1]) == (basis, pytest.approx(truth))
+    assert by_sentence.means.scores[-1] > truth + 0.3
+    assert any("several points too high" in text for text in statements(make_forecast(by_sentence)))
+    assert measure_curve(corpus, "unigram", test=new).means.scores[-1] == pytest.approx(truth)
+
+
+def test_documents_that_differ_widen_the_interval():
+    alike, unlike = articles(range(10)), articles(range(10))
+    for i, sentence in enumerate(unlike[:60]):
+        sentence.tokens[1] = f"rare{i}"
+    errors = [measure_curve(corpus, "unigram").test_error for corpus in (alike, unlike)]
+    assert errors[0] < 0.01 < 0.1 < errors[1]
+
+
+def test_a_test_set_is_never_trained_on_and_must_be_of_the_same_task():
+    corpus = articles(range(4))
+    assert measure_curve(corpus, "unigram", test=articles([3, 4])).have == 60
+    with pytest.raises(StreamtagError, match="not in the test set"):
+        measure_curve(corpus, "unigram", test=corpus)
+    with pytest.raises(StreamtagError, match="task"):
+        measure_curve(corpus, "unigram", test=Corpus([Sentence(["dogs"], ["NOUN"])]))
+
+
+def test_chosen_sentences_keep_their_order_and_are_never_scored_on():
+    corpus = articles(range(10))
+    drawn, chosen = corpus[:100], corpus[100:]
+    for plan in folds.plan_folds(drawn, chosen, 0, "documents"), folds.plan_on_test(drawn, chosen, [], 0, "documents"):
+        for run in plan.runs:
+            assert run.train[plan.n_random :] == chosen
+            assert without(run.test, [*run.train, *chosen]) == run.test
+    assert measure_curve(corpus, "unigram", n_random=100).chosen_after == 80
+
+
+@pytest.fixture
+def pool():
+    """Most sentences are of common words. Those with a rare word are in doubt, as its tag cannot be guessed."""
+    rng = random.Random(0)
+    sentences = []
+    for _ in range(1_500):
+        numbers = [int(rng.paretovariate(0.35)) for _ in range(5)]
+        words = ["".join(random.Random(n).choices("abcdefghijklmnop", k=6)) for n in numbers]
+        sentences.append(Sentence(words, ["NVAD"[n % 4] for n in numbers]))
+    return Corpus(sentences)
+
+
+def test_the_sentences_that_suggest_chose_are_found(pool):
+    first, rest = Corpus(pool[:100]), Corpus(pool[100:])
+    tagger = make_tagger("crf")
+    tagger.learn_many(first.tokens, first.labels)
+    chosen = [rest[i] for i in choose(tagger, rest.tokens, 150)]
+    assert count_random(pool[:250]) == 250
+    assert count_random([*first, *chosen]) == pytest.approx(100, abs=10)
+    for sentence in chosen:
+        sentence.source = "batch2.conll"
+    assert count_random([*first, *chosen]) == 100
+
+
+def test_a_harder_source_is_not_taken_for_chosen_sentences(pool):
+    rng = random.Random(0)
+    other = [Sentence([f"x{rng.randrange(900)}" for _ in range(5)], rng.choices("NVAD", k=5)) for _ in range(150)]
+    assert count_random([*pool[:150], *other]) == 300
