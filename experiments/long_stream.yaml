@@ -6,7 +6,7 @@ data:
 stream: {steps: 32}
 learners:
   - crf
-  - {type: crf, name: tenth-memory, memory: 6700}  # tokens: a tenth of the training data
+  - {type: crf, name: tenth-memory, memory: 6200}  # tokens: a tenth of the training data
 regimes: [online, batch]
 seeds: [0, 1, 2]
-forecast: {target: 0.70}
+forecast: {target: 0.68}

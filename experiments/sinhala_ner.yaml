@@ -6,10 +6,10 @@ data:
 stream: {steps: 20}
 learners:
   - crf
-  # The slower learners are retrained at every fifth step, so that the run takes minutes.
+  # The slower learners are retrained at only some of the steps, so that the run takes minutes.
   - {type: bilstm-crf, retrain_every: 5}  # a blend of a network and a linear CRF
   - {type: bilstm-crf, name: bilstm-crf-alone, linear: 0, retrain_every: 5}  # the network alone
-  - {type: crfsuite, retrain_every: 20, seeds: [0]}  # which has nothing random in it
+  - {type: crfsuite, retrain_every: 10, seeds: [0]}  # which has nothing random in it
 regimes: [online, batch]
 seeds: [0, 1, 2]
-forecast: {target: 0.70}
+forecast: {target: 0.68}

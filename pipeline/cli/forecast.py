@@ -169,7 +169,9 @@ def _show(forecasts: "dict[tuple[str, str], Forecast]") -> None:
     (name, first), *others = forecasts.items()
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
     answer, *details = statements(first)
-    show(textwrap.fill(f"{_name(name)}: {answer}" if others else answer, width) + "\n" * bool(details))
+    show(textwrap.fill(f"{_name(name)}: {answer}" if others else answer, width))
+    if details:
+        show()
     for text in details:
         show(textwrap.fill(text, width, initial_indent="- ", subsequent_indent="  "))
     _show_tables(first)
@@ -184,7 +186,7 @@ def _show_tables(forecast: "Forecast") -> None:
     from pipeline.scoring.wording import points
 
     if types := forecast.types:
-        more = f" (the first {TYPES_SHOWN} of {len(types)}; --json has all)" * (len(types) > TYPES_SHOWN)
+        more = f" (the first {TYPES_SHOWN} of {len(types)}; --json has all)" if len(types) > TYPES_SHOWN else ""
         rows = [
             (
                 kind.name,

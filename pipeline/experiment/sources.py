@@ -64,7 +64,8 @@ def provenance(data: Data, stream: Stream) -> dict[str, Any]:
     groups = filter(None, [data.path, data.train, data.dev, data.test, stream.files])
     checksums = file_checksums(path for paths in groups for path in paths)
     if not data.corpus:
-        title = ", ".join(Path(path).name for path in list(checksums)[:4]) + "…" * (len(checksums) > 4)
+        names = [Path(path).name for path in checksums]
+        title = ", ".join(names[:4]) + ("…" if len(names) > 4 else "")
         return {"title": title, "credit": data.credit, "files": checksums}
     entry = CATALOGUE[data.corpus]
     credit = ". ".join(filter(None, [entry.credit, data.credit]))

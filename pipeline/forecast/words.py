@@ -45,8 +45,8 @@ def headline(forecast: Forecast) -> str:
                 f"The target {goal} is out of reach with this model: the curve stands at {now}, "
                 f"and {HORIZON:,} times as many would give about {points(best)}.{hope}"
             )
-    bound = "" if needed.high else ", with no upper bound"
-    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all {_range(needed)}{bound}."
+    bounds = ends(needed) if needed.high else f"{ends(needed)}, with no upper bound"
+    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all (80% interval: {bounds})."
 
 
 def statements(forecast: Forecast) -> list[str]:
@@ -75,13 +75,14 @@ def roughly(count: float) -> str:
     return f"{round(round(count), (3 if digits[0] in '12' else 2) - len(digits)):,}"
 
 
-def _range(interval: Interval, write: Callable[[float], str] = roughly, name: str = "80% interval: ") -> str:
-    high = "or more" if interval.high is None else f"to {write(interval.high)}"
-    return f"({name}{write(interval.low)} {high})"
+def ends(interval: Interval, write: Callable[[float], str] = roughly) -> str:
+    if interval.high is None:
+        return f"{write(interval.low)} or more"
+    return f"{write(interval.low)} to {write(interval.high)}"
 
 
 def about(interval: Interval, write: Callable[[float], str] = roughly) -> str:
-    return f"{write(interval.estimate)} {_range(interval, write, name='')}"
+    return f"{write(interval.estimate)} ({ends(interval, write)})"
 
 
 def _further(forecast: Forecast) -> str | None:
@@ -116,7 +117,7 @@ def _score_at(forecast: Forecast) -> str | None:
     score = forecast.score_at
     return (
         f"At {forecast.at:,} sentences, the {forecast.points.metric} should be "
-        f"{points(score.estimate)} {_range(score, points)}."
+        f"{points(score.estimate)} (80% interval: {ends(score, points)})."
     )
 
 
@@ -127,7 +128,7 @@ def _doubling(forecast: Forecast) -> str | None:
     cost = "" if price is None else f", for a cost of {_money(have * price)}"
     return (
         f"The next doubling, from {have:,} to {2 * have:,} sentences, buys "
-        f"{points(gain.estimate)} points {_range(gain, points, name='')}{cost}."
+        f"{points(gain.estimate)} points ({ends(gain, points)}){cost}."
     )
 
 
@@ -159,7 +160,7 @@ def _reach(forecast: Forecast) -> str | None:
         f"The forecast reaches {forecast.reach:,.1f} times as far as the data: "
         f"{len(sizes)} sizes, from {sizes[0]:,.0f} to {sizes[-1]:,.0f} sentences."
     )
-    return text + " That is a long way, so buy in stages and forecast again." * (forecast.reach > FAR)
+    return f"{text} That is a long way, so buy in stages and forecast again." if forecast.reach > FAR else text
 
 
 def _log_fit(forecast: Forecast) -> str | None:
@@ -170,7 +171,7 @@ def _log_fit(forecast: Forecast) -> str | None:
     if forecast.target is not None and forecast.status != "met":
         needed = line.needed(forecast.target)
         says += f" and meets the target at {needed:,}" if needed else " and never rises to the target"
-    caveat = " It has no ceiling, so it tends to be too hopeful." * (forecast.trend == "rising")
+    caveat = " It has no ceiling, so it tends to be too hopeful." if forecast.trend == "rising" else ""
     return f"For comparison, the log fit, {line.formula('sentences')}, gives {says}.{caveat}"
 
 

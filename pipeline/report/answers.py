@@ -140,7 +140,7 @@ def _blends(findings: Findings) -> list[str]:
         return []
     return [
         f"A blend ({', '.join(names)}) mixes the scores of a network with those of a linear CRF, "
-        "so its result is not that of the network alone. The option `linear: 0` gives that."
+        "so its result is not that of the network alone. Set its option linear to 0 for that."
     ]
 
 
@@ -149,9 +149,15 @@ def _data(findings: Findings) -> list[str]:
     has_curve = is_shuffled and findings.results.n_steps > 2
     if not (has_curve or findings.results.settings["forecast"]["target"]):
         return []
-    caution = "The batches came in file order, so the curve also reflects what each happens to hold."
-    needs = [_data_needed(findings, run) for run in findings.ranking[:NAMED]]
-    return needs if is_shuffled else [*needs, caution]
+    statements = [_data_needed(findings, run) for run in findings.ranking[:NAMED]]
+    if not is_shuffled:
+        statements.append("The batches came in file order, so the curve also reflects what each happens to hold.")
+    elif findings.basis in ("documents", "stretches"):
+        statements.append(
+            "Later steps added more sentences of the same documents. New documents tend to teach more, "
+            "which “streamtag forecast” measures when it is given the corpus."
+        )
+    return statements
 
 
 def _data_needed(findings: Findings, run: Run) -> str:

@@ -29,7 +29,7 @@ def write_errors_page(path: Path, title: str, mistakes: list[Mistake], scores: S
         sections.append(Section(f"{kind.capitalize()} ({len(examples):,})", [MEANINGS[kind], *examples]))
     n_wrong = len({mistake.error.sentence for mistake in mistakes})
     summary = (
-        f"{scores.headline_name} {points(scores.headline)}, with {counted(len(mistakes), 'error')} in "
+        f"The {scores.headline_name} is {points(scores.headline)}, with {counted(len(mistakes), 'error')} in "
         f"{n_wrong:,} of {counted(len(scores.by_sentence), 'sentence')}. Each error is underlined in orange."
     )
     if any(mistake.features for mistake in mistakes):

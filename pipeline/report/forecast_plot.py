@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pipeline.forecast import Forecast
-from pipeline.forecast.words import about
+from pipeline.forecast.words import ends, roughly
 from pipeline.report.style import COLOURS, INK, MUTED, legible, log_scale
 
 BLUE, ORANGE, GREEN = COLOURS[:3]
@@ -48,11 +48,14 @@ def _draw_target(axes: Axes, forecast: Forecast, height: float) -> None:
     label = f"target {height:g}"
     if forecast.status == "reachable":
         estimate, low, high = forecast.needed
-        ends = [low, min(high or np.inf, _right_edge(forecast))]
-        axes.plot(ends, [height, height], color=GREEN, lw=3, solid_capstyle="butt")
+        stretch = [low, min(high or np.inf, _right_edge(forecast))]
+        axes.plot(stretch, [height, height], color=GREEN, lw=3, solid_capstyle="butt")
         axes.plot(estimate, height, "D", color=GREEN, mec="white", ms=7, zorder=5)
-        label += f": about {about(forecast.needed)} sentences"
+        label += f": about {roughly(estimate)} sentences ({ends(forecast.needed)})"
     elif forecast.status in ("met", "out-of-reach"):
         label += ": already met" if forecast.status == "met" else ": out of reach with this model"
+    backing = {"color": "white", "alpha": 0.8, "pad": 0}  # since the log fit may pass behind
     left_end = axes.get_yaxis_transform()
-    axes.annotate(label, (0.01, height), (0, 4), xycoords=left_end, textcoords="offset points", color=GREEN)
+    axes.annotate(
+        label, (0.01, height), (0, 4), xycoords=left_end, textcoords="offset points", color=GREEN, bbox=backing
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from pipeline.experiment.findings import Contest, Findings, Run
-from pipeline.forecast.words import roughly
+from pipeline.forecast.words import ends, roughly
 from pipeline.report import final_plots, plots
 from pipeline.report.blocks import Block, KeyFigure, KeyFigures, Plot
 from pipeline.scoring.wording import interval, points, seconds, signed
@@ -54,11 +54,9 @@ def _against_retraining(contest: Contest) -> list[KeyFigure]:
 def _outlook(findings: Findings, run: Run) -> list[KeyFigure]:
     forecast = findings.forecasts[run]
     if forecast.status == "reachable" and forecast.target:
-        _, low, high = forecast.needed
-        upper = f"to {roughly(high)}" if high else "or more"
-        meaning = f"sentences to reach {100 * forecast.target:g} (80%: {roughly(low)} {upper})"
+        meaning = f"sentences to reach {100 * forecast.target:g} (80%: {ends(forecast.needed)})"
         return [KeyFigure(roughly(forecast.needed.estimate), meaning)]
     if forecast.trend == "rising" and run.order == "shuffled":
-        gain, low, high = map(signed, forecast.doubling_gain)
-        return [KeyFigure(f"{gain} points", f"from twice the data (80%: {low} to {high})")]
+        gain = forecast.doubling_gain
+        return [KeyFigure(f"{signed(gain.estimate)} points", f"from twice the data (80%: {ends(gain, signed)})")]
     return []

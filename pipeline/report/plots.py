@@ -191,10 +191,10 @@ def drift(findings: Findings, figure: Figure) -> None:
 
 def training_curves(findings: Findings, runs: list[Run], curve: str, figure: Figure) -> None:
     """Draw the `losses` or `rates` of the first seed, with each step's stretch one unit wide."""
-    learners = list(dict.fromkeys(run.learner for run in runs))
-    grid = panels(figure, learners)
+    names = list(dict.fromkeys(run.name for run in runs))
+    grid = panels(figure, names, sharex=True)
     for run in runs:
-        axes = grid[learners.index(run.learner)]
+        axes = grid[names.index(run.name)]
         for step, record in zip(run.steps, run.records[0], strict=True):
             values = record["update"][curve]
             x = np.linspace(step - 0.45, step + 0.45, len(values)) if len(values) > 1 else [step] * len(values)
