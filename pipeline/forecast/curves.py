@@ -31,6 +31,8 @@ ANY_EXPONENT = 0.3
 WIDE_SPREAD = 0.4
 # `Beliefs` describes a curve that stands at this score.
 TYPICAL_SCORE = 0.7
+# Measured points have at least about this much noise. With less, they were computed.
+REAL_NOISE = 0.001
 
 
 class Beliefs(NamedTuple):
@@ -116,6 +118,8 @@ def fit_curves(measured: Means, test_error: float, beliefs: Beliefs) -> Curves:
     fitted = slice(-len(means.sizes), None)
     strays[fitted] = straying @ whitener.T @ whitener @ strays[fitted]  # leaving out their noise
     pace = np.exp(beliefs.drift * ndtri(for_pace))
+    # The exponent grows with the score, unless the points lie so exactly on their formula as to rule that out.
+    pace *= _growth(measured) ** (beliefs.steepening * np.minimum(NOISES[i] / REAL_NOISE, 1))
     return Curves(measured.sizes, strays, level + level_error * ndtri(for_level), gain, exponent, pace)
 
 
@@ -130,6 +134,12 @@ def _after_take_off(means: Means, share: float) -> Means:
     """Leave out the slow start of a curve, before a tagger finds much at all, which no power law has."""
     start = min(np.argmax(means.scores >= share * means.scores[-1]), max(len(means.sizes) - FEWEST_FITTED, 0))
     return Means(*(column[start:] for column in means))
+
+
+def _growth(means: Means) -> float:
+    """Return the factor, from 1 to 2, by which the score rose over the last two doublings."""
+    earlier = np.interp(np.log(means.sizes[-1] / 4), np.log(means.sizes), means.scores)
+    return float(np.clip(means.scores[-1] / max(earlier, 1e-9), 1, 2))
 
 
 def _progress(means: Means, exponents: np.ndarray) -> np.ndarray:
