@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from pipeline.corpus.grouping import SplitBy, Unit, long_documents, stretches
+from pipeline.corpus.grouping import SplitBy, Unit, independent_groups, long_documents, stretches
 from pipeline.corpus.sentence import Sentence, identity
 from pipeline.errors import require
 
@@ -136,6 +136,12 @@ def _deal(documents: list[list[int]], n_folds: int, seed: int) -> list[list[int]
     for document in sorted(drawn, key=lambda document: len(document) < half_a_fold):
         min(folds, key=len).extend(document)
     return folds
+
+
+def shuffled_by_document(sentences: Sequence[Sentence], seed: int) -> list[int]:
+    """Return the sentences' indices, with the documents, or stretches in their place, whole but in a new order."""
+    groups = independent_groups(sentences)
+    return [i for number in shuffled(len(groups), seed) for i in groups[number]]
 
 
 def shuffled(count: int, seed: int) -> list[int]:

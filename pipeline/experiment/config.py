@@ -87,7 +87,7 @@ class Stream:
     steps: PositiveInt | None = None
     batch_size: PositiveInt | None = None
     files: Annotated[Files, Field(min_length=1)] | None = None
-    order: Literal["shuffled", "file", "active"] | None = None
+    order: Literal["shuffled", "documents", "file", "active"] | None = None
 
     def __post_init__(self) -> None:
         is_cut = self.steps or self.batch_size or self.order not in (None, "file")
@@ -96,7 +96,9 @@ class Stream:
     @property
     def fixed_order(self) -> str:
         """The order that no model chooses. Active selection runs beside it."""
-        return "file" if self.files or self.order == "file" else "shuffled"
+        if self.files:
+            return "file"
+        return "shuffled" if self.order is None or self.order == "active" else self.order
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 from typing import Any
 
 from pipeline.corpus import Corpus
-from pipeline.corpus.splits import shuffled
+from pipeline.corpus.splits import shuffled, shuffled_by_document
 from pipeline.experiment.config import Experiment
 from pipeline.experiment.data import Dataset
 from pipeline.experiment.plan import Step
@@ -26,9 +26,7 @@ class Driver:
     def __init__(self, experiment: Experiment, dataset: Dataset, results: Results) -> None:
         self.experiment, self.dataset, self.results = experiment, dataset, results
         self.learners = {learner.name: learner for learner in experiment.learners}
-        total, is_shuffled = len(dataset.train), experiment.stream.fixed_order == "shuffled"
-        seeds = {step.seed for step in results.plan}
-        self.orders = {seed: shuffled(total, seed) if is_shuffled else list(range(total)) for seed in seeds}
+        self.orders = {seed: self._fixed_order(seed) for seed in {step.seed for step in results.plan}}
         self.taggers: dict[Step, Tagger] = {}  # each waiting for that step
         self._forget_broken_chains()
         results.write_tables()
@@ -65,6 +63,15 @@ class Driver:
                 done = 0
             for step in steps[done:]:
                 records.pop(step, None)
+
+    def _fixed_order(self, seed: int) -> list[int]:
+        train = self.dataset.train
+        match self.experiment.stream.fixed_order:
+            case "file":
+                return list(range(len(train)))
+            case "documents":
+                return shuffled_by_document(train, seed)
+        return shuffled(len(train), seed)
 
     def _order(self, step: Step) -> list[int]:
         """Return the training sentences in the order that this run meets them, as far as it has chosen."""

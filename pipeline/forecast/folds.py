@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 
 from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.grouping import SplitBy, group_numbers, independent_groups, long_documents, seems_shuffled
-from pipeline.corpus.splits import FEWEST_DOCUMENTS, make_folds, shuffled
+from pipeline.corpus.splits import FEWEST_DOCUMENTS, make_folds, shuffled, shuffled_by_document
 from pipeline.errors import require
 from pipeline.forecast.points import Basis, Points
 from pipeline.scoring import Scores, Tally, standard_error
@@ -55,7 +55,7 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
     runs = []
     for run_seed, fold in enumerate(folds, seed * MOST_RUNS):
         rest = [sentence for i, sentence in enumerate(random) if i not in fold]
-        order = _new_order(rest, run_seed, by_group=by == "documents" and not is_shuffled)
+        order = _new_order(rest, run_seed, by_document=by == "documents" and not is_shuffled)
         runs.append(Run(Corpus([*order[:n_random], *chosen]), Corpus(random[i] for i in sorted(fold)), run_seed))
     basis: Basis = "shuffled" if is_shuffled else rounds[0].unit
     return Plan(runs, len(rounds[0].members), basis, n_random if chosen else None)
@@ -64,10 +64,10 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
 def plan_on_test(random: Sequence[Sentence], chosen: Sequence[Sentence], test: Corpus, seed: int, by: SplitBy) -> Plan:
     """Every run learns all the sentences, and is scored on the user's own test set."""
     has_documents = by == "documents" and len(long_documents(random)) >= FEWEST_DOCUMENTS
-    by_group = has_documents and not seems_shuffled(random)
+    by_document = has_documents and not seems_shuffled(random)
     first_seed = seed * MOST_RUNS
     seeds = range(first_seed, first_seed + _affordable_runs([*random, *chosen]))
-    runs = [Run(Corpus([*_new_order(random, one, by_group), *chosen]), test, one) for one in seeds]
+    runs = [Run(Corpus([*_new_order(random, one, by_document), *chosen]), test, one) for one in seeds]
     return Plan(runs, 1, "test", len(random) if chosen else None)
 
 
@@ -76,10 +76,10 @@ def _affordable_runs(sentences: Sequence[Sentence]) -> int:
     return min(max(TOKEN_BUDGET // n_tokens, FEWEST_RUNS), MOST_RUNS)
 
 
-def _new_order(sentences: Sequence[Sentence], seed: int, by_group: bool) -> list[Sentence]:
+def _new_order(sentences: Sequence[Sentence], seed: int, by_document: bool) -> list[Sentence]:
     """New data comes a document at a time. A few sentences of every document would teach more than that does."""
-    groups = independent_groups(sentences) if by_group else [[i] for i in range(len(sentences))]
-    return [sentences[i] for number in shuffled(len(groups), seed) for i in groups[number]]
+    order = shuffled_by_document(sentences, seed) if by_document else shuffled(len(sentences), seed)
+    return [sentences[i] for i in order]
 
 
 def sizes_up_to(largest: int) -> list[int]:

@@ -6,7 +6,7 @@ import pandas as pd
 from pipeline.forecast.points import Points
 
 _METRICS = {"f1": "F1", "accuracy": "accuracy"}
-_ORDERS = ("shuffled", "file", "active")
+_ORDERS = ("shuffled", "documents", "file", "active")
 
 
 def curves_from_steps(table: pd.DataFrame) -> dict[tuple[str, str], Points]:

@@ -43,7 +43,7 @@ def answers(findings: Findings) -> list[Answer]:
 
 def _cautions(findings: Findings) -> list[str]:
     if findings.basis == "shuffled":
-        return [f"{SHUFFLED}. For those, give a test set of other documents as `test`, under `data`."]
+        return [f"{SHUFFLED}. For those, give a test set of other documents as “test”, under “data”."]
     return [f"{BY_SENTENCE}."] if findings.basis == "sentences" else []
 
 
@@ -145,17 +145,17 @@ def _blends(findings: Findings) -> list[str]:
 
 
 def _data(findings: Findings) -> list[str]:
-    is_shuffled = findings.runs[0].order == "shuffled"
-    has_curve = is_shuffled and findings.results.n_steps > 2
+    order = findings.runs[0].order
+    has_curve = order != "file" and findings.results.n_steps > 2
     if not (has_curve or findings.results.settings["forecast"]["target"]):
         return []
     statements = [_data_needed(findings, run) for run in findings.ranking[:NAMED]]
-    if not is_shuffled:
+    if order == "file":
         statements.append("The batches came in file order, so the curve also reflects what each happens to hold.")
-    elif findings.basis in ("documents", "stretches"):
+    elif order == "shuffled" and findings.basis in ("documents", "stretches"):
         statements.append(
             "Later steps added more sentences of the same documents. New documents tend to teach more, "
-            "which “streamtag forecast” measures when it is given the corpus."
+            "which “order: documents”, under “stream”, would show."
         )
     return statements
 

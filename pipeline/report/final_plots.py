@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
 from pipeline.corpus.schemes import split_label
@@ -14,6 +15,7 @@ from pipeline.report.style import INK, fonts_for, legible, log_scale
 
 MOST_TYPES = 35
 MOST_CONFUSED = 20
+MOST_NAMED = 5  # beside their points. More names would cover each other, and go in a legend
 LEAST_RANGE = 4  # points: a shorter axis would make noise look like a lead
 # Where a point's name may go, in order of preference: its offset in points, and its alignment.
 _PLACES = [((side * 7, rise), "left" if side > 0 else "right") for rise in (0, 9, -9, 18, -18) for side in (1, -1)]
@@ -34,7 +36,11 @@ def score_against_time(findings: Findings, figure: Figure) -> None:
     low, high = axes.get_ylim()
     padding = max(LEAST_RANGE - (high - low), 0) / 2
     axes.set_ylim(low - padding, high + padding)
-    _name_points(axes, named, {run.name: look(findings, run)["color"] for run in findings.runs})
+    if len(named) <= MOST_NAMED:
+        _name_points(axes, named, {run.name: look(findings, run)["color"] for run in findings.runs})
+    else:
+        marks = [look(findings, run, linestyle="", label=legible(run.name), markersize=7) for run in findings.ranking]
+        legend(figure, [Line2D([], [], **mark) for mark in marks])
 
 
 def _name_points(axes: Axes, named: dict[str, tuple[float, float]], colours: dict[str, str]) -> None:

@@ -38,7 +38,7 @@ def score_against_time(findings: Findings) -> Plot:
     caption = "Final score against training time: higher and further left is better."
     if findings.online:
         caption += " Filled marks are online, and open ones retrain at every step."
-    height = 3.4 if len(findings.learners) < 6 else 4.6
+    height = 3.4 if len(findings.learners) < 6 else 4.0
     return Plot("score_against_time", caption, partial(final_plots.score_against_time, findings), height)
 
 
@@ -56,7 +56,7 @@ def _outlook(findings: Findings, run: Run) -> list[KeyFigure]:
     if forecast.status == "reachable" and forecast.target:
         meaning = f"sentences to reach {100 * forecast.target:g} (80%: {ends(forecast.needed)})"
         return [KeyFigure(roughly(forecast.needed.estimate), meaning)]
-    if forecast.trend == "rising" and run.order == "shuffled":
+    if forecast.trend == "rising" and run.order != "file":
         gain = forecast.doubling_gain
         return [KeyFigure(f"{signed(gain.estimate)} points", f"from twice the data (80%: {ends(gain, signed)})")]
     return []

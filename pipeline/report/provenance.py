@@ -11,15 +11,21 @@ from pipeline.report.style import undrawable
 from pipeline.scoring.wording import counted, listed
 
 _HELD_OUT = {"documents": " from other documents", "stretches": " from long stretches that were held out"}
+_ORDERS = {
+    "shuffled": "shuffled anew for each seed",
+    "documents": "as whole documents or stretches, in a new order for each seed",
+    "file": "in file order",
+}
 
 
 def overview(results: Results) -> str:
     data = results.data
-    seeds = {step.seed for step in results.plan}
+    n_seeds = {len(learner.get("seeds") or results.settings["seeds"]) for learner in results.settings["learners"]}
+    seeds = ("up to " if len(n_seeds) > 1 else "") + counted(max(n_seeds), "seed")
     held_out = _HELD_OUT.get(data.get("basis"), "")
     size = (
         f"{data['title']}: {data['sizes'][-1]:,} training sentences in {counted(results.n_steps, 'step')}, "
-        f"tested on {data['parts']['test']['sentences']:,}{held_out}, with {counted(len(seeds), 'seed')}."
+        f"tested on {data['parts']['test']['sentences']:,}{held_out}, with {seeds}."
     )
     credit = data["credit"] and f"Data credit: {data['credit'].rstrip('.')}."
     return " ".join(filter(None, [size, credit, results.settings["note"]]))
@@ -47,7 +53,7 @@ def method_blocks(findings: Findings) -> Iterator[Block]:
     results = findings.results
     seeds = sorted({step.seed for step in results.plan})
     records = results.records.values()
-    order = "in file order" if findings.runs[0].order == "file" else "shuffled anew for each seed"
+    order = _ORDERS[findings.runs[0].order]
     headline = "micro F1 over exact spans, as conlleval counts it" if findings.metric == "F1" else "token accuracy"
     yield (
         f"The training sentences arrive in {counted(results.n_steps, 'step')}, {order}. The online regime "

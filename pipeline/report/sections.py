@@ -97,16 +97,17 @@ def _active(findings: Findings) -> Blocks:
 
 
 def _forgetting(findings: Findings) -> Blocks:
+    which = " Only the leading learners are drawn." if len(findings.runs) > plots.MOST_OVERLAID else ""
     if findings.has_retention:
         caption = (
             "How well earlier batches are still tagged, on the test sentences held out of each one's stretch "
             "of the corpus. Left: their mean score after each step. Right: each batch's score at the end, "
             "less its score just after it was learnt; below zero is forgetting."
         )
-        yield Plot("retention", caption, partial(plots.retention, findings))
+        yield Plot("retention", caption + which, partial(plots.retention, findings))
     if any(run.arrivals for run in findings.online):
         caption = "Error on each new batch before it was learnt, for the first seed. ADWIN looks for rises in it."
-        yield Plot("drift", caption, partial(plots.drift, findings), 3.0)
+        yield Plot("drift", caption + which, partial(plots.drift, findings), 3.0)
 
 
 def _leaders(findings: Findings) -> list[Run]:

@@ -67,8 +67,8 @@ def legible(text: str, width: int = 40) -> str:
     >>> legible("$x_1$\x1b")
     '$x_1$<U+001B>'
     """
-    text = text if len(text) <= width else text[: width - 1] + "…"
-    return "".join(c if _font_with(c) else f"<U+{ord(c):04X}>" for c in text)
+    drawable = "".join(c if _font_with(c) else f"<U+{ord(c):04X}>" for c in text)
+    return drawable if len(drawable) <= width else drawable[: width - 1] + "…"
 
 
 def fonts_for(text: str) -> list[str]:

@@ -1,4 +1,6 @@
 import shutil
+from collections import Counter
+from itertools import compress
 
 import pandas as pd
 import pytest
@@ -66,7 +68,7 @@ def test_a_learner_that_cannot_continue_runs_in_batch(project):
     assert set(zip(table.learner, table.regime, strict=True)) == {("unigram", "online"), ("crfsuite", "batch")}
 
 
-@pytest.mark.parametrize("order", ["shuffled", "file", "active"])
+@pytest.mark.parametrize("order", ["shuffled", "documents", "file", "active"])
 def test_an_interrupted_run_continues_to_the_same_scores(project, order):
     text = DATA + f"stream: {{steps: 3, order: {order}}}"
     whole, resumed = project.scores(text, out="whole"), []
@@ -106,6 +108,16 @@ def test_active_order_learns_what_the_tagger_chooses(project):
     kept = load(results.folder / "models" / "crf-online-active-seed0.safetensors")
     assert kept.has_learnt(Corpus(train).tokens) == [i < 10 or i - 10 in chosen for i in range(84)]
     assert results.table().order.tolist() == ["shuffled"] * 2 + ["active"] * 2
+
+
+def test_in_the_order_of_documents_each_batch_brings_whole_ones(project):
+    for i, sentence in enumerate(project.sentences):
+        sentence.document = f"article{i // 6}"
+    project.corpus("all.conll", project.sentences)
+    text = DATA + "stream: {batch_size: 12, steps: 1, order: documents}\nregimes: online\nkeep_models: true"
+    kept = load(project.run(text).folder / "models" / "crf-online-seed0.safetensors")
+    learnt = compress(project.sentences, kept.has_learnt(Corpus(project.sentences).tokens))
+    assert list(Counter(sentence.document for sentence in learnt).values()) == [6, 6]
 
 
 def test_extra_points_join_the_curve_but_not_the_steps(project):
