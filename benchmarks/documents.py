@@ -68,12 +68,15 @@ def on_other_documents(by: SplitBy) -> Iterator[Row]:
         forecasts.setdefault(name, []).append(Forecast(points, true_score(train, test), at=points.have))
     pooled = [forecast for own in forecasts.values() for forecast in own]
     is_default = by == "documents"
-    bias = {name: statistics.fmean(f.score_at.estimate - f.target for f in own) for name, own in forecasts.items()}
-    detail = "forecast less truth: " + ", ".join(f"{name} {100 * gap:+.1f}" for name, gap in bias.items())
+    detail = ", ".join(f"{name} {mean_error(own):.1f}" for name, own in forecasts.items())
     yield Row(f"folds of {by}: error", mean_error(pooled), "points", at_most=3 if is_default else None, detail=detail)
-    width = 100 * statistics.fmean(f.score_at.high - f.score_at.low for f in pooled)
+    others = [forecast for name, own in forecasts.items() if name != "fin5" for forecast in own]
+    bias = 100 * statistics.fmean(f.score_at.estimate - f.target for f in others)
+    detail = f"forecast less truth {bias:+.1f}; {share_held(others):.0f}% of intervals hold"
+    yield Row(f"folds of {by}: error but for FIN5, of five contracts", mean_error(others), "points", detail=detail)
+    width = 100 * statistics.median(f.score_at.high - f.score_at.low for f in pooled)
     bounds = (70, 90) if is_default else (None, None)
-    detail = f"{len(pooled)} test sets; width {width:.1f} points"
+    detail = f"{len(pooled)} test sets; median width {width:.1f} points"
     yield Row(f"folds of {by}: intervals holding the true score", share_held(pooled), "%", *bounds, detail)
 
 
