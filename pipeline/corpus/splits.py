@@ -73,6 +73,7 @@ def split_corpus(
         unit = "sentences"
     else:
         test_part, rest, test_unit = _hold_out(kept, n_test, seed, FEWEST_DOCUMENTS, n_stretches)
+        require(len(rest) > n_dev, too_few)
         dev_part, train_part, dev_unit = _hold_out(rest, n_dev, seed + 1, FEWEST_DOCUMENTS + 1, n_stretches)
         unit = test_unit if n_test else dev_unit
         require(train_part, too_few)

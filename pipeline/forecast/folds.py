@@ -33,7 +33,7 @@ class Run:
 
 
 class Plan(NamedTuple):
-    """Runs of equal length. The first `n_folds` of them test each sentence once."""
+    """Runs of equal length. The first `n_folds` of them test no sentence twice."""
 
     runs: list[Run]
     n_folds: int
@@ -50,7 +50,8 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
     is_shuffled = by == "documents" and seems_shuffled(random)
     n_rounds = max(_affordable_runs([*random, *chosen]) // FOLDS, 1)
     rounds = [make_folds(random, FOLDS, seed * MOST_RUNS + i, by) for i in range(n_rounds)]
-    folds = [set(fold) for one_round in rounds for fold in one_round.members]
+    by_round = [_scorable(one_round.members, random) for one_round in rounds]
+    folds = [set(fold) for members in by_round for fold in members]
     n_random = len(random) - max(map(len, folds))
     runs = []
     for run_seed, fold in enumerate(folds, seed * MOST_RUNS):
@@ -58,7 +59,13 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
         order = _new_order(rest, run_seed, by_document=by == "documents" and not is_shuffled)
         runs.append(Run(Corpus([*order[:n_random], *chosen]), Corpus(random[i] for i in sorted(fold)), run_seed))
     basis: Basis = "shuffled" if is_shuffled else rounds[0].unit
-    return Plan(runs, len(rounds[0].members), basis, n_random if chosen else None)
+    return Plan(runs, len(by_round[0]), basis, n_random if chosen else None)
+
+
+def _scorable(folds: list[list[int]], sentences: Sequence[Sentence]) -> list[list[int]]:
+    """Leave out the folds with no entity, whose F1 is zero whatever the tagger does, if two others remain."""
+    with_entities = [fold for fold in folds if any({*(sentences[i].labels or ())} - {None, "O"} for i in fold)]
+    return with_entities if len(with_entities) > 1 else folds
 
 
 def plan_on_test(random: Sequence[Sentence], chosen: Sequence[Sentence], test: Corpus, seed: int, by: SplitBy) -> Plan:

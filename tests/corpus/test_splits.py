@@ -40,6 +40,16 @@ def test_no_document_falls_in_two_parts(marked, lengths, seed):
     assert abs(len(splits.test) - len(corpus) / 5) <= 13
 
 
+@given(
+    lengths=st.lists(st.integers(1, 40), min_size=1, max_size=9).filter(lambda lengths: sum(lengths) > 2),
+    seed=st.integers(0, 99),
+)
+def test_any_corpus_of_three_sentences_gives_every_part_some(lengths, seed):
+    splits = split_corpus(corpus_of(lengths), seed)
+    sizes = [len(part) for part in (splits.train, splits.dev, splits.test)]
+    assert (sum(sizes), min(sizes) > 0) == (sum(lengths), True)
+
+
 def test_three_files_give_one_to_test_and_keep_the_most_of_two_to_train_on():
     splits = split_corpus(corpus_of([100] * 3, "source"))
     assert (len(splits.train), len(splits.dev), len(splits.test)) == (170, 30, 100)

@@ -52,6 +52,13 @@ def test_documents_that_differ_widen_the_interval():
     assert errors[0] < 0.01 < 0.1 < errors[1]
 
 
+def test_a_fold_with_no_entity_does_not_count_as_a_score_of_zero():
+    corpus = articles(range(5))
+    for sentence in corpus[:20]:
+        sentence.tokens[1], sentence.labels = "nobody", ["O", "O"]
+    assert measure_curve(corpus, "unigram").means.scores[-1] == pytest.approx(2 / 3)
+
+
 def test_a_test_set_is_never_trained_on_and_must_be_of_the_same_task():
     corpus = articles(range(4))
     assert measure_curve(corpus, "unigram", test=articles([3, 4])).have == 60
