@@ -15,7 +15,7 @@ _COMMANDS = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    '"': r"\textquotedbl{}",
+    '"': r"\texttt{\char34}",  # LaTeX's default text font has no straight quotation mark
     "'": r"\textquotesingle{}",
     "`": r"\textasciigrave{}",
     # After the end of a row, these would be read as its options.

@@ -6,7 +6,7 @@ import pytest
 from pipeline.report.blocks import Table
 from pipeline.report.latex import escaped, latex_table
 
-AWKWARD = ["PRP$", r"\input{secret}", "a&b", "50%", "#1", "[x]", "*", "<b>", "a|b", "--"]
+AWKWARD = ["PRP$", r"\input{secret}", "a&b", "50%", "#1", "[x]", "*", "<b>", "a|b", "--", '"']
 TABLE = Table("t", "Scores & times", ["tag", "F1"], [[tag, "−1.0 ± 0.2"] for tag in AWKWARD])
 
 
