@@ -3,8 +3,8 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from pipeline.corpus.sentence import Sentences
 from pipeline.features import Words
 from pipeline.model import Model, State, Tagset
 from pipeline.training.batch import EncodedBatch, TrainingBatch
-from pipeline.training.rehearsal import Rehearsal, examples_of
+from pipeline.training.rehearsal import Rehearsal, examples_of, with_priorities
 from pipeline.transaction import Write, assign, commit
 
 MAX_PART_TOKENS = 500_000
@@ -58,6 +58,7 @@ class Trainer:
     n_columns: int = 0
     least_rehearsed: int = 0  # sentences
     read: Callable[[Sentences], Any] = Words
+    rare_types: Mapping[str, np.ndarray] = field(default_factory=dict)  # with their words: see `late_types`
 
     def train(
         self,
@@ -97,9 +98,15 @@ class Trainer:
         old = self.rehearsal.draw(self.learner.rehearsal_pool * n_rehearsed, relabelled, rng)
         if old:
             words = self.read([*batch.sentences, *(example.sentence for example in old)])
-        labels = [*batch.labels, *(example.labels for example in old)]
-        marks = [batch.marks] * len(keys) + [example.marks for example in old]
-        gold = tagset.encode(labels, words.starts, marks)
-        trained = self.learner.train(model, EncodedBatch(tagset, words, gold, len(keys), n_rehearsed, rng, dev))
-        remembering = self.rehearsal.stage(examples_of(batch, keys, self.n_columns, rng)) if self.replay else []
+        new = self.rehearsal.completed(examples_of(batch, keys, self.n_columns))
+        examples = [*new, *old]
+        marks = [example.marks for example in examples]
+        for type, type_words in self.rare_types.items():
+            holds_one = np.logical_or.reduceat(np.isin(words.attribute("word"), type_words), words.starts[:-1])
+            for i in range(len(new), len(examples)):
+                if not (holds_one[i] or examples[i].marks_type(type)):
+                    marks[i] = (*(marks[i] or ()), type)
+        gold = tagset.encode([example.labels for example in examples], words.starts, marks)
+        trained = self.learner.train(model, EncodedBatch(tagset, words, gold, len(new), n_rehearsed, rng, dev))
+        remembering = self.rehearsal.stage(with_priorities(new, rng)) if self.replay else []
         return trained._replace(writes=[*trained.writes, *remembering], n_rehearsed=n_rehearsed)
