@@ -104,7 +104,10 @@ def from_a_quarter(how: str, *, with_test: bool) -> Iterator[Row]:
             pool = in_order(name, order)
             is_random = how == "at random"
             quarter = Corpus(pool[: len(pool) // 4], pool.scheme) if is_random else chosen_quarter(pool, n_batches)
-            points = measure_curve(quarter, test=train_and_test(name)[1] if with_test else None)
+            if with_test:
+                points = measure_curve(quarter, test=train_and_test(name)[1])
+            else:  # the true score is on a test set that was drawn by sentence
+                points = measure_curve(quarter, split="sentences")
             forecasts[name].append(Forecast(points, full_score(name, order), at=len(pool)))
     pooled = [forecast for own in forecasts.values() for forecast in own]
     what = f"a quarter drawn {how}, {'with' if with_test else 'without'} --test"

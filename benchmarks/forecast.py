@@ -67,7 +67,8 @@ def cases_of(name: str) -> Iterator[Case]:
                 yield Case(view, Points([curve.sizes[i] for i in shown], [curve.scores[i] for i in shown]), curve)
             if (learner, order) == ("crf", 0):
                 train = in_order(name, order)
-                yield Case(OWN_CURVE, measure_curve(Corpus(train[: len(train) // 4], train.scheme)), curve)
+                quarter = Corpus(train[: len(train) // 4], train.scheme)
+                yield Case(OWN_CURVE, measure_curve(quarter, split="sentences"), curve)  # as its test set was drawn
 
 
 def backtest(cases: Sequence[Case]) -> Iterator[Row]:

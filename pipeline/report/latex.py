@@ -39,6 +39,7 @@ def latex_table(table: Table) -> str:
         r"\centering",
         rf"\caption{{{escaped(table.caption)}}}",
         rf"\label{{tab:{table.name}}}",
+        r"\medskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",  # shrinks it only if it is too wide
         rf"\begin{{tabular}}{{{layout}}}",
         r"\toprule",

@@ -22,5 +22,7 @@ def test_latex_prints_the_cells_as_they_are(tmp_path):
     preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "t.tex").write_text(f"{preamble}\n{latex_table(TABLE)}\\end{{document}}", "utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
-    text = subprocess.run(["pdftotext", "t.pdf", "-"], cwd=tmp_path, check=True, capture_output=True).stdout.decode()
+    text = subprocess.run(
+        ["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, check=True, capture_output=True
+    ).stdout.decode()
     assert set(AWKWARD) <= set(text.split())
