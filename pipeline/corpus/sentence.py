@@ -1,9 +1,10 @@
 """Sentences, as every other layer sees them."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from pipeline.errors import StreamtagError, error_at, require
 
@@ -39,12 +40,29 @@ class Span(NamedTuple):
 
 
 @dataclass(slots=True)
+class Original:
+    """A sentence as its column file has it, so that it can be written back with new labels."""
+
+    rows: list[list[str]]  # one for each token
+    comments: list[str] = field(default_factory=list)  # the lines above them
+    others: dict[int, list[list[str]]] = field(default_factory=dict)  # rows of no token, by the token that follows
+    names: Sequence[str] = ()  # a table's header
+    has_sentence_ids: bool = False
+    # For CoNLL-U, which has a place for labels: takes a row, a label and whether that marks spans.
+    with_label: Callable[[list[str], str, bool], list[str]] | None = None
+
+    def part(self, start: int, end: int) -> "Original":
+        return Original(self.rows[start:end], [] if start else self.comments)
+
+
+@dataclass(slots=True)
 class Sentence:
     """Tokens exactly as read, their labels, and where they came from.
 
     `labels` is None in an unlabelled file, and a single label is None where it is unknown.
     A sentence cut from running text has `offsets` into that text, of which it keeps only its own
-    stretch: `text` begins at character `start`.
+    stretch: `text` begins at character `start`. A CoNLL-U sentence has offsets into its own `text`;
+    there, words that are not spelt out in it (de and el, in "del") share the offsets of their multiword token.
     """
 
     tokens: list[str]
@@ -56,6 +74,21 @@ class Sentence:
     offsets: list[tuple[int, int]] | None = None
     start: int = 0
     document: str | None = None  # its name within `source`, if the file marks documents
+    known_spacing: str | None = None  # for a sentence that has lost its text: see `spacing`
+    # These two are kept only on request: see `stream_batches`.
+    fields: dict[str, Any] | None = None  # its record's id and other fields
+    original: Original | None = None
+
+    @property
+    def is_cut_from_text(self) -> bool:
+        """Whether its tokens were found in running text, and not given by its file."""
+        return self.text is not None and self.lines is None
+
+    def spacing(self) -> str | None:
+        """Return, for each token but the last, a space if any follows it and else a plus. None if that is unknown."""
+        if self.offsets is None:
+            return self.known_spacing
+        return "".join("+" if end == start else " " for (_, end), (start, _) in pairwise(self.offsets))
 
     def line_of(self, i: int) -> int:
         return self.line if self.lines is None else self.lines[i]
@@ -87,6 +120,8 @@ class Sentence:
             self.line_of(start),
             None if self.lines is None else self.lines[start:end],
             document=self.document,
+            fields=self.fields,
+            original=None if self.original is None else self.original.part(start, end),
         )
 
 
