@@ -97,10 +97,10 @@ def test_a_process_that_dies_while_sending_is_noticed_and_errors_come_back():
 def test_busy_processes_end_quietly_when_their_parent_is_killed_or_interrupted(send, number):
     script = (
         "import contextlib, signal\n"
-        "from pipeline.experiment.workers import hire\n"
+        "from pipeline.experiment.workers import start_workers\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "work = 'import os, time; os.write(1, b\".\"); time.sleep(120)'\n"
-        "with contextlib.suppress(KeyboardInterrupt), hire(jobs=2) as hired:\n"
+        "with contextlib.suppress(KeyboardInterrupt), start_workers(jobs=2) as started:\n"
         "    futures = [started.executor.submit(exec, work, {}) for _ in range(2)]\n"
         "    futures[0].result()"
     )
