@@ -46,7 +46,8 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
 
     Sentences that a model has `chosen` are harder than average, so they are only ever trained on, in their order.
     """
-    require(len(random) >= FOLDS, f"too few distinct labelled sentences ({len(random)}) to measure a curve")
+    which = "randomly drawn" if chosen else "distinct labelled"
+    require(len(random) >= FOLDS, f"too few {which} sentences ({len(random)}) to measure a curve")
     is_shuffled = by == "documents" and seems_shuffled(random)
     n_rounds = max(_affordable_runs([*random, *chosen]) // FOLDS, 1)
     rounds = [make_folds(random, FOLDS, seed * MOST_RUNS + i, by) for i in range(n_rounds)]
