@@ -17,7 +17,7 @@ CONFIG = "config.json"
 COLUMNS = (
     *("learner", "regime", "seed", "step", "sentences_seen", "tokens_seen", "train_seconds"),
     *("precision", "recall", "f1", "accuracy", "dev_score", "macro_f1", "unseen_accuracy"),
-    *("score", "metric", "test_error", "order", "cpu_seconds", "workers", "threads"),
+    *("score", "metric", "test_error", "order", "cpu_seconds", "workers", "threads", "unseen_f1"),
 )
 
 
@@ -92,7 +92,8 @@ def file_name(name: str) -> str:
 
 
 def _run_name(step: Step) -> str:
-    return f"{file_name(step.learner)}-{step.regime}{'-active' * (step.order == 'active')}-seed{step.seed}"
+    regime = f"{step.regime}-active" if step.order == "active" else step.regime
+    return f"{file_name(step.learner)}-{regime}-seed{step.seed}"
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -1,4 +1,6 @@
 import shutil
+from collections import Counter
+from itertools import compress
 
 import pandas as pd
 import pytest
@@ -66,7 +68,7 @@ def test_a_learner_that_cannot_continue_runs_in_batch(project):
     assert set(zip(table.learner, table.regime, strict=True)) == {("unigram", "online"), ("crfsuite", "batch")}
 
 
-@pytest.mark.parametrize("order", ["shuffled", "file", "active"])
+@pytest.mark.parametrize("order", ["shuffled", "documents", "file", "active"])
 def test_an_interrupted_run_continues_to_the_same_scores(project, order):
     text = DATA + f"stream: {{steps: 3, order: {order}}}"
     whole, resumed = project.scores(text, out="whole"), []
@@ -108,8 +110,28 @@ def test_active_order_learns_what_the_tagger_chooses(project):
     assert results.table().order.tolist() == ["shuffled"] * 2 + ["active"] * 2
 
 
+def test_in_the_order_of_documents_each_batch_brings_whole_ones(project):
+    for i, sentence in enumerate(project.sentences):
+        sentence.document = f"article{i // 6}"
+    project.corpus("all.conll", project.sentences)
+    text = DATA + "stream: {batch_size: 12, steps: 1, order: documents}\nregimes: online\nkeep_models: true"
+    kept = load(project.run(text).folder / "models" / "crf-online-seed0.safetensors")
+    learnt = compress(project.sentences, kept.has_learnt(Corpus(project.sentences).tokens))
+    assert list(Counter(sentence.document for sentence in learnt).values()) == [6, 6]
+
+
 def test_extra_points_join_the_curve_but_not_the_steps(project):
     results = project.run("data: {corpus: sample}\nlearners: unigram")
     curve = pd.read_csv(results.folder / "curve.csv").groupby("regime").sentences_seen.apply(sorted)
     assert curve["online"] == curve["batch"] == [17, 35, 70, 140, 210, 280]
     assert pd.read_csv(results.folder / "steps.csv").step.tolist() == [1, 2, 3, 4] * 2
+
+
+def test_a_slow_learner_is_retrained_at_some_steps_with_seeds_of_its_own(project):
+    learners = "[unigram, {type: unigram, name: slow, retrain_every: 3, seeds: [1, 5]}]"
+    table = project.scores(DATA + f"learners: {learners}\nseeds: [0, 1]\nstream: {{steps: 8}}")
+    steps = table.query("learner == 'slow'").groupby(["regime", "seed"]).step.apply(list).to_dict()
+    every = list(range(1, 9))
+    assert steps == {("batch", 1): [2, 5, 8], ("batch", 5): [2, 5, 8], ("online", 1): every, ("online", 5): every}
+    both = table.query("regime == 'batch' and seed == 1").pivot(index="step", columns="learner", values="score")
+    assert both.dropna().slow.tolist() == both.dropna().unigram.tolist()
