@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pipeline.cli.learn import _parse_setting
+from pipeline.cli.learn import parse_setting
 from pipeline.cli.output import AsJson, console, say, show, show_json, show_table
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.corpus import Corpus, read_corpora
@@ -74,7 +74,7 @@ def forecast(
     if curves is None:
         require(regime is None, "--regime picks a curve from a steps.csv, but this is a corpus")
         corpus, test_set = _read_corpora(files, test, reading)
-        options = dict(map(_parse_setting, settings or ()))
+        options = dict(map(parse_setting, settings or ()))
         method = {"options": options, "test": test_set, "split": split or "documents", "n_random": n_random}
         curves = {(learner or "crf", "batch"): _measure(corpus, learner or "crf", seed=seed, **method)}
     else:

@@ -44,7 +44,7 @@ def learn(
     from pipeline.labelling.working_model import WorkingModel
 
     require(not (store and no_store), "give --store or --no-store, not both")
-    options = dict(map(_parse_setting, settings or ()))
+    options = dict(map(parse_setting, settings or ()))
     require("store" not in options, "give --store or --no-store, not --set store")
     types = None if marks is None else [unicodedata.normalize("NFC", type.strip()) for type in marks.split(",")]
     working = WorkingModel(model, learner, store=False if no_store else store, **options)
@@ -57,7 +57,7 @@ def learn(
         _show(model, result, headline_name(result["metric"] == "f1"))
 
 
-def _parse_setting(setting: str) -> tuple[str, Any]:
+def parse_setting(setting: str) -> tuple[str, Any]:
     """Leave values as text for the learner to convert, but for null and JSON lists and objects."""
     name, equals, value = (part.strip() for part in setting.partition("="))
     require(equals, f"--set needs OPTION=VALUE, such as replay=0, not {quote(setting)}")

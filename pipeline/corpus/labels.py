@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
-from pipeline.corpus.formats.job import tag_share
+from pipeline.corpus.formats.input_file import tag_share
 from pipeline.corpus.options import ReadOptions
 from pipeline.corpus.schemes import SPAN_LABEL, join_label, scheme_of, split_label
 from pipeline.corpus.sentence import MAX_LABELS, UNKNOWN, Sentence, quote

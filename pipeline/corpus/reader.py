@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline.corpus.formats.detect import format_of, read_batches
 from pipeline.corpus.formats.frames import frame_format
-from pipeline.corpus.formats.job import Batches, InputFile
+from pipeline.corpus.formats.input_file import Batches, InputFile
 from pipeline.corpus.labels import PREFIXLESS, LabelCounts, Relabelling, decide
 from pipeline.corpus.options import ReadOptions
 from pipeline.corpus.sentence import MISSING_BREAKS, Sentence

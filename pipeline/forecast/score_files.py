@@ -8,8 +8,7 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
-from pipeline.corpus.formats.job import name_key
-from pipeline.corpus.header import Header, cells_of, possible_headers
+from pipeline.corpus.header import Header, cells_of, name_key, possible_headers
 from pipeline.corpus.sentence import quote
 from pipeline.corpus.source import Source
 from pipeline.errors import StreamtagError, error_at

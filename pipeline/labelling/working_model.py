@@ -71,7 +71,8 @@ class WorkingModel:
         require(not isinstance(marks, str), "marks must be a list of types, such as ['PER', 'LOC']")
         positions = positions_in(paths)  # taken first, since a server may go on adding to its store
         groups = [*paths, dev] if dev else paths
-        corpora = read_corpora(groups, **reading) if groups else []
+        known_tags = load(self.path).labels if groups and kind_of_file(self.path) == "model" else ()
+        corpora = read_corpora(groups, known_tags=known_tags, **reading) if groups else []
         held_out = corpora.pop() if dev else None
         notify_repairs(Corpus(repairs=sum((corpus.repairs for corpus in corpora), Counter[str]())))
         with self._session(needs_store=False) as session:

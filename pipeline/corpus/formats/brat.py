@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.spans import Exported, place_spans
 from pipeline.corpus.offsets import label_characters
 from pipeline.corpus.sentence import MAX_RECORD_CHARACTERS, Sentence, quote

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pipeline.corpus.formats.job import Batches, InputFile, tag_share
+from pipeline.corpus.formats.input_file import Batches, InputFile, tag_share
 from pipeline.corpus.schemes import SPAN_LABEL
 from pipeline.corpus.sentence import (
     MAX_RECORD_CHARACTERS,

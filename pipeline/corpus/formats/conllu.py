@@ -7,7 +7,7 @@ from itertools import chain
 from operator import itemgetter
 
 from pipeline.corpus.formats.conllu_columns import FIELDS, Columns, Row, declared_columns
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.offsets import Offsets
 from pipeline.corpus.sentence import MAX_SENTENCE_TOKENS, UNKNOWN, Original, Sentence, check_length, quote
 

@@ -3,7 +3,7 @@
 import re
 from operator import itemgetter
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.header import name_key
 from pipeline.corpus.schemes import SPAN_LABEL
 from pipeline.corpus.sentence import UNKNOWN, quote

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pipeline.corpus.formats.conll import split_cells
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.table import NO_HEADER, Rows, Table, is_header, names_a_text
 from pipeline.corpus.header import HEADER_LINES, Header, cells_of, possible_headers
 

@@ -12,7 +12,7 @@ from pipeline.corpus.formats.conllu import is_conllu, read_conllu
 from pipeline.corpus.formats.delimited import delimited_table, find_header
 from pipeline.corpus.formats.frames import frame_format, frame_table, parquet_table
 from pipeline.corpus.formats.inline import is_inline, read_inline
-from pipeline.corpus.formats.job import Batches, InputFile, tag_share
+from pipeline.corpus.formats.input_file import Batches, InputFile, tag_share
 from pipeline.corpus.formats.record_rows import read_table
 from pipeline.corpus.formats.records import is_json, read_json
 from pipeline.corpus.formats.workbook import workbook_table

@@ -1,6 +1,6 @@
 """Telling texts that hold no entity from texts that nobody has opened, which doccano exports alike."""
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 
 _CHANCE = 1e-9
 _SHARE = 0.05  # texts with no entity do come in clumps, but a clump is a small part of a file

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pipeline.corpus.formats.empty_texts import EmptyTexts
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.record import TEXT_KEYS, Keys, LayoutError, Record
 from pipeline.corpus.formats.spans import NOT_TEXT, Exported, exported_spans, place_spans, span_keys, span_values
 from pipeline.corpus.header import name_key

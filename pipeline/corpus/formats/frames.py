@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.table import Rows, Table
 from pipeline.corpus.sentence import quote
 from pipeline.corpus.spreadsheets import table_library

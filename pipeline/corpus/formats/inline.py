@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pipeline.corpus.formats.conll import split_cells
-from pipeline.corpus.formats.job import InputFile, tag_share
+from pipeline.corpus.formats.input_file import InputFile, tag_share
 from pipeline.corpus.sentence import Sentence, quote
 
 _TAGGED = {separator: re.compile(rf"(.+){re.escape(separator)}(.+)", re.DOTALL) for separator in "/_|\\"}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.sentence import MAX_RECORD_CHARACTERS, quote
 from pipeline.corpus.source import count_lines
 from pipeline.errors import StreamtagError, require

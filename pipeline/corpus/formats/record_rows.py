@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from pipeline.corpus.formats.job import tag_share
+from pipeline.corpus.formats.input_file import tag_share
 from pipeline.corpus.formats.record import TEXT_KEYS, Keys, Record
 from pipeline.corpus.formats.records import read_records
 from pipeline.corpus.formats.spans import SPAN_KEYS

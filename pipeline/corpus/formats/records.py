@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeline.corpus.documents import numbered
 from pipeline.corpus.formats.exports import Exports
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.json_stream import json_values
 from pipeline.corpus.formats.record import Keys, LayoutError, Record
 from pipeline.corpus.header import name_key

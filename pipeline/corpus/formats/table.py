@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.record import TEXT_KEYS
 from pipeline.corpus.header import name_key
 from pipeline.corpus.options import Column

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pipeline.corpus.formats.job import InputFile
+from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.formats.table import NO_HEADER, Rows, Table, as_text, is_header, names_a_text
 from pipeline.corpus.header import HEADER_LINES
 from pipeline.corpus.sentence import quote
