@@ -36,6 +36,7 @@ def suggest(
     """Choose the sentences most worth labelling, and pre-label them. Labels in the pool are ignored."""
     from pipeline.labelling.evaluation import predict_as_read
     from pipeline.labelling.gate import note_suggestion
+    from pipeline.labelling.store import store_of
     from pipeline.labelling.suggest import suggestions
     from pipeline.learners import load
 
@@ -54,7 +55,7 @@ def suggest(
     scheme = "IOB2" if tagger.labels.has_spans else "plain"
     if str(out) != "-" or not as_json:
         _write(sentences, out, format, scheme)
-    note_suggestion(model, sentences)
+    note_suggestion(store_of(model, tagger.notes), sentences)
     if as_json:
         show_json({"suggestions": list(map(_record, chosen))})
     shortfall = " The rest of the pool is learnt already, or repeats these." if len(chosen) < n else ""

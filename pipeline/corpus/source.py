@@ -40,7 +40,7 @@ def list_files(paths: Paths, apart: Collection[Path] = ()) -> list[str]:
     A file that is `apart` is left out of a folder.
     """
     files = []
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+    for given in as_list(paths):
         path = os.fspath(given)
         if path == STANDARD_INPUT or not Path(path).is_dir():
             files.append(path)
@@ -51,6 +51,10 @@ def list_files(paths: Paths, apart: Collection[Path] = ()) -> list[str]:
     # A brat text brings its annotations with it.
     texts = {file.removesuffix(".txt") for file in files if file.endswith(".txt")}
     return [file for file in files if not (file.endswith(".ann") and file.removesuffix(".ann") in texts)]
+
+
+def as_list(paths: Paths) -> list[str | os.PathLike[str]]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def _files_in(folder: Path) -> list[str]:

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, Field
 
 from pipeline.labelling import store
+from pipeline.labelling.decisions import Decisions
 from pipeline.labelling.store import Row, Store, key_of
 from pipeline.training.batch import Labeller
 
@@ -26,6 +27,7 @@ class Batch(BaseModel):
     marks: list[str] | None = None
     labelled_by: Labeller = "person"
     is_scored: bool = True  # whether it counts in the running score
+    predates_store: bool = False  # so it was learnt before the rest, wherever its rows are
     next_version: str | None = None  # the batch of the same file, corrected
     time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     position: int | None = Field(default=None, exclude=True)  # a model at this position has it; None until it is stored
@@ -42,15 +44,19 @@ class Changes:
         self._edited: set[Row] = set()
         self._deleted: set[Row] = set()
         self._withdrawals: list[Row] = []
+        self.decisions = Decisions()
         if source:
             with source.transaction() as db:
+                self.decisions = store.decisions_in(db)
                 for id, position, about in db.execute("SELECT * FROM batches ORDER BY position, rowid"):
                     self.batches[id] = Batch(**json.loads(about), position=position)
         self._stored_batches = self._batch_records()
+        self._stored_decisions = self.decisions.model_copy(deep=True)
 
     def __bool__(self) -> bool:
         has_rows = self._added or self._edited or self._deleted or self._withdrawals
-        return bool(has_rows) or self._batch_records() != self._stored_batches
+        has_decisions = self.decisions != self._stored_decisions
+        return bool(has_rows) or has_decisions or self._batch_records() != self._stored_batches
 
     def rows(self) -> list[Row]:
         """Return every row that has labels, in order."""
@@ -62,17 +68,18 @@ class Changes:
     def count_sentences(self, batch: Batch) -> int:
         """Return how many distinct sentences a batch has, without reading them."""
         if not (self.store and batch.position):
-            return len({key_of(row.tokens) for row in self.rows_of(batch)})
+            return len({row.key for row in self.rows_of(batch)})
         with self.store.transaction() as db:
             return db.execute("SELECT count(DISTINCT key) FROM sentences WHERE batch = ?", [batch.id]).fetchone()[0]
 
     def rows_with(self, sentences: Iterable[Sequence[str]]) -> list[Row]:
         keys = set(map(key_of, sentences))
         condition = "key IN (SELECT value FROM json_each(?))"
-        return self._find(condition, [json.dumps(list(keys))], lambda row: key_of(row.tokens) in keys)
+        return self._find(condition, [json.dumps(list(keys))], lambda row: row.key in keys)
 
     def add(self, batch: Batch, rows: Iterable[Row]) -> None:
         self.batches[batch.id] = batch
+        self.decisions.unlearnt_files -= {batch.fingerprint}
         for row in rows:
             row.batch = batch.id
             self._added[row] = None
@@ -86,16 +93,20 @@ class Changes:
         self._deleted.update(rows)
 
     def withdraw(self, sentences: Iterable[list[str]]) -> None:
-        """Note that the saved model knows better than it should. With no sentences, it is out of date all the same."""
-        self._withdrawals += [Row(tokens, None) for tokens in sentences] or [Row([], None)]
+        """Note that the saved model has learnt these, and must forget them."""
+        self._withdrawals += [Row(tokens, None) for tokens in sentences]
+
+    def mark_stale(self) -> None:
+        """Any withdrawal leads to a rebuild, even that of an empty sentence."""
+        self.withdraw([[]])
 
     def remove_batch(self, batch: Batch) -> list[Row]:
         """Delete a batch, and restore whatever it replaced. Return its rows."""
         rows = self.rows_of(batch)
-        successors = {key_of(row.tokens): row.replaced_by for row in rows}
+        successors = {row.key: row.replaced_by for row in rows}
         self.delete(rows)
         for row in self._find("replaced_by = ?", [batch.id], lambda row: row.replaced_by == batch.id):
-            self.edit(row, replaced_by=successors.get(key_of(row.tokens)))
+            self.edit(row, replaced_by=successors.get(row.key))
         del self.batches[batch.id]
         for earlier in self.batches.values():
             if earlier.next_version == batch.id:
@@ -107,23 +118,26 @@ class Changes:
 
         Return that model's new position, and the withdrawals to erase once it is saved.
         """
-        before = store.reserve(db, position)
+        store.reserve(db, position)
+        before = store.last_position(db)
         store.delete(db, self._deleted)
         store.update(db, self._edited - self._deleted)
         store.insert(db, [*(row for row in self._added if row not in self._deleted), *self._withdrawals])
         withdrawals = store.select(db, "labels IS NULL AND position > ?", before)
-        last = store.reserve(db, store.reserve(db, 0) + 1)
-        # Annotations that the model has not had yet move beyond its new position.
+        new_position = store.last_position(db) + 1
+        # Annotations that the model has not had yet move as far as it does: from 10 to 50, it takes one from 12 to 52.
+        shift = new_position - position
         query = "UPDATE sentences SET position = position + ? WHERE position > ? AND +annotation NOT NULL"
-        db.execute(query, [last - position, position])
-        store.reserve(db, 2 * last - position)
+        db.execute(query, [shift, position])
+        store.reserve(db, new_position + shift)
+        db.execute("UPDATE store SET decisions = ?", [self.decisions.model_dump_json()])
         records = self._batch_records()
         db.executemany("DELETE FROM batches WHERE id = ?", ([id] for id in self._stored_batches.keys() - records))
         for id, about in records.items():
             if about != self._stored_batches.get(id):
                 query = "INSERT INTO batches VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET about = excluded.about"
-                db.execute(query, [id, last, about])
-        return last, withdrawals
+                db.execute(query, [id, new_position, about])
+        return new_position, withdrawals
 
     def _batch_records(self) -> dict[str, str]:
         return {id: batch.model_dump_json() for id, batch in self.batches.items()}

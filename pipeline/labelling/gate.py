@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,9 @@ from pipeline.corpus.database import StoreError
 from pipeline.corpus.schemes import spans_of, types_of
 from pipeline.corpus.sentence import identity
 from pipeline.errors import StreamtagError
-from pipeline.files import AnyPath
 from pipeline.labelling.evaluation import predict_as_read
 from pipeline.labelling.history import fingerprint
-from pipeline.labelling.store import Row, Store, store_beside
+from pipeline.labelling.store import Row, Store
 from pipeline.learners import Tagger
 from pipeline.scoring import Scores, paired_bootstrap
 
@@ -138,11 +138,11 @@ def disagreements(tagger: Tagger, sample: Corpus) -> list[str]:
     return list(map(_example, differing[:N_EXAMPLES]))
 
 
-def note_suggestion(model: AnyPath, sentences: Sequence[Sentence]) -> None:
-    """Keep a hash of a suggested batch in the model's store, if it has one that can be written."""
-    if sentences and store_beside(model).exists():
+def note_suggestion(store: Path, sentences: Sequence[Sentence]) -> None:
+    """Keep a hash of a suggested batch in a model's store, if there is one that can be written."""
+    if sentences and store.exists():
         with suppress(StoreError):
-            Store(store_beside(model), create=True).add_suggestion(fingerprint(Corpus(sentences)))
+            Store(store, create=True).add_suggestion(fingerprint(Corpus(sentences)))
 
 
 def _advice_on_marks(present: Sequence[str]) -> str:

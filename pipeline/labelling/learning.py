@@ -1,6 +1,6 @@
 """Learning files in a session: skipping those learnt before, taking in corrections, and stopping harm."""
 
-import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,14 +9,14 @@ from pipeline.corpus import Corpus
 from pipeline.corpus.database import RECOVERED
 from pipeline.corpus.schemes import types_of
 from pipeline.errors import StreamtagError, error_at, notify
-from pipeline.files import resolved
 from pipeline.labelling import gate
 from pipeline.labelling.changes import Batch
+from pipeline.labelling.decisions import Decisions
 from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
 from pipeline.labelling.history import Entry, History, fingerprint, score_and_learn
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import Row, key_of
-from pipeline.labelling.versions import apply_correction, find_correction
+from pipeline.labelling.store import Row, key_of, path_from
+from pipeline.labelling.versions import Correction, apply_correction, find_correction
 from pipeline.scoring import Scores
 
 
@@ -31,30 +31,39 @@ class Learning:
     merge_tags: bool
     force: bool
 
-    def wants(self, corpus: Corpus) -> bool:
-        """Say why if a file is to be skipped."""
-        batch, known = batch_of(corpus, self.session.path), self.session.changes.batches.values()
-        same = [other for other in known if other.fingerprint == batch.fingerprint]
-        is_changed_back = same and all(other.next_version and other.path == batch.path for other in same)
+    def skip(self, corpus: Corpus, *, is_from_folder: bool) -> bool:
+        """Skip a file if it is not to be learnt, saying why. Return whether it was skipped."""
+        batch, changes = batch_of(corpus, self.session.path), self.session.changes
+        same = [other for other in changes.batches.values() if other.fingerprint == batch.fingerprint]
         if not any(map(any, corpus.labels)):
             notify(f"Skipped {batch.name}: every label is unknown.")
+        elif is_from_folder and not self.again and batch.fingerprint in changes.decisions.unlearnt_files:
+            notify(f"Skipped {batch.name}: it was unlearnt. Name it, or give --again, to learn it once more.")
+        elif self.again or not self._is_learnt(corpus, batch, same):
             return False
-        if self.again or is_changed_back or batch.fingerprint not in History.of(self.session.tagger).learnt:
-            return True
-        notify(f"Skipped {batch.name}: its content was already learnt. --again learns it once more.")
-        if self.session.store_path and not same:
-            self._record_learnt(corpus, batch)
-        return False
+        else:
+            notify(f"Skipped {batch.name}: its content was already learnt. --again learns it once more.")
+            if self.session.store_path and not same:
+                self._record_learnt(corpus, batch)
+        return True
 
     def learn(self, corpus: Corpus) -> Entry:
         """Return the update's entry in the history, which is empty if the file held nothing new."""
         batch = batch_of(corpus, self.session.path, self.marks)
-        check_fit(self.session.tagger, corpus)
-        if not self.merge_tags:
+        corpus = self._as_decided(corpus, batch)
+        if corpus:
+            check_fit(self.session.tagger, corpus)
+        if corpus and not self.merge_tags:
             check_tag_set(self.session.tagger, corpus)
         dev_types = self._dev_types()
         dev_before = self._dev_scores(dev_types)
-        new, n_withdrawn = self._take_in_correction(corpus, batch)
+        correction = find_correction(self.session.changes, corpus, batch)
+        if correction.outdated:
+            corpus = _without(corpus, correction.outdated)
+        new = self._take_in(correction, corpus, batch)
+        if correction.relabelled or correction.removed:
+            counts = f"{len(correction.relabelled):,} sentence(s) relabelled, {len(correction.removed):,} taken out"
+            notify(f"{batch.name} is a correction, with {counts}.")
         if not new:
             notify(f"Skipped {batch.name}: all its sentences were already learnt, with these labels.")
             return {}
@@ -78,12 +87,13 @@ class Learning:
             if fall := gate.fall_on_dev(dev_before, dev_after):
                 self._stop_for(fall._replace(examples=examples), batch)
         self._record(corpus, batch)
-        return entry | {"withdrawn": n_withdrawn}
+        return entry | {"withdrawn": len(correction.removed)}
 
     def learn_together(self, corpora: list[Corpus]) -> Entry:
         """A learner that cannot continue takes all its files as one update. The store still tells them apart."""
         tagger = self.session.tagger
         batches = [batch_of(corpus, self.session.path, self.marks) for corpus in corpora]
+        corpora = list(map(self._as_decided, corpora, batches))
         together = Batch(name=", ".join(batch.name for batch in batches), marks=self.marks)
         whole = Corpus(chain.from_iterable(corpora), corpora[0].scheme)
         check_fit(tagger, whole)
@@ -106,33 +116,57 @@ class Learning:
         if self.session.store_path:
             self.session.changes.add(batch, _rows_of(corpus))
 
-    def _take_in_correction(self, corpus: Corpus, batch: Batch) -> tuple[Corpus, int]:
-        """Withdraw what a file corrects. Return its sentences that are to be learnt, and how many it took out."""
+    def _is_learnt(self, corpus: Corpus, batch: Batch, same: list[Batch]) -> bool:
+        """`same` are the stored batches of this content."""
+        is_changed_back = same and all(other.next_version and other.path == batch.path for other in same)
+        has_new_marks = any(other.path == batch.path and self._changes_marks(other, corpus) for other in same[-1:])
+        return batch.fingerprint in History.of(self.session.tagger).learnt and not (is_changed_back or has_new_marks)
+
+    def _changes_marks(self, earlier: Batch, corpus: Corpus) -> bool:
+        if self.marks is None or self.marks == earlier.marks:
+            return False
+        return set(types_of(chain.from_iterable(corpus.labels))) <= set(self.marks)
+
+    def _as_decided(self, corpus: Corpus, batch: Batch) -> Corpus:
+        """Leave out the sentences that `unlearn` erased, and give labels the names that `relabel` gave them."""
+        decisions = self.session.changes.decisions
+        if decisions.erased_sentences and self.again:
+            decisions.erased_sentences -= set(map(key_of, corpus.tokens))
+        elif decisions.erased_sentences and len(kept := _without(corpus, decisions.erased_sentences)) < len(corpus):
+            notify(f"{batch.name}: left out {len(corpus) - len(kept):,} erased sentence(s). --again learns them.")
+            corpus = kept
+        return renamed(corpus, decisions, batch.name)
+
+    def _take_in(self, correction: Correction, corpus: Corpus, batch: Batch) -> Corpus:
+        """Withdraw what a file corrects, and return its sentences that are to be learnt."""
         session = self.session
-        correction = find_correction(session.changes, corpus, batch)
-        if correction.relabelled or correction.removed:
-            self._stop_for(gate.loss_of_type(correction.relabelled, corpus), batch)
+        has_new_marks = correction.version and self._changes_marks(correction.version, corpus)
+        if not (correction.relabelled or correction.removed or has_new_marks):
+            new = corpus if self.again else _without(corpus, {row.key for row in correction.replaced})
+            if not any(map(any, new.labels)):
+                return Corpus()
             apply_correction(session.changes, correction, batch)
-            counts = f"{len(correction.relabelled):,} sentence(s) relabelled, {len(correction.removed):,} taken out"
-            notify(f"{batch.name} corrects what was learnt: {counts}.")
-            session.withdraw(row.tokens for row in correction.removed)
-            if not session.rebuild():
-                notify(cannot_rebuild(session, "the old labels stay in its weights until others outweigh them"))
-            return corpus, len(correction.removed)
-        known = set() if self.again else {key_of(row.tokens) for row in correction.replaced}
-        new = Corpus((sentence for sentence in corpus if key_of(sentence.tokens) not in known), corpus.scheme)
-        if not any(map(any, new.labels)):
-            return Corpus(), 0
+            return new
+        if correction.removes_most:
+            problem = f"it lacks most of the sentences that it had, so {len(correction.removed):,} would be taken out"
+            self._stop_for(gate.Objection(problem, advice="To keep those, give this file another name"), batch)
+        self._stop_for(gate.loss_of_type(correction.relabelled, corpus), batch)
         apply_correction(session.changes, correction, batch)
-        return new, 0
+        session.withdraw(row.tokens for row in correction.removed)
+        if not session.rebuild():
+            notify(cannot_rebuild(session, "the old labels stay in its weights until others outweigh them"))
+        if not corpus:  # it only takes sentences out
+            self._record(corpus, batch)
+        return corpus
 
     def _record_learnt(self, corpus: Corpus, batch: Batch) -> None:
         """Put on record a file that the model learnt before it had this store."""
         changes = self.session.changes
         stored = changes.rows_with(corpus.tokens)
-        known = {key_of(row.tokens) for row in stored}
+        known = {row.key for row in stored}
         learnt = zip(corpus, self.session.tagger.has_learnt(corpus.tokens), strict=True)
         missing = Corpus(each for each, is_learnt in learnt if is_learnt and key_of(each.tokens) not in known)
+        batch.predates_store = True
         changes.add(batch, _rows_of(missing))
         for row in stored:
             if row.batch and row.batch.startswith(RECOVERED):
@@ -157,19 +191,25 @@ def batch_of(corpus: Corpus, model: Path, marks: list[str] | None = None) -> Bat
     return Batch(name=", ".join(sources), path=path, fingerprint=fingerprint(corpus), marks=marks)
 
 
-def path_from(model: Path, file: str) -> str:
-    """Name a file so that the name holds from any working folder, and after the two have moved together."""
-    return os.path.relpath(resolved(file), resolved(model).parent)
-
-
 def cannot_rebuild(session: Session, consequence: str) -> str:
     problem = f"{session.path} has learnt {session.count_unrecorded():,} sentence(s) that its store lacks"
     return f"{problem}, so {consequence}. Give `learn` the files that it had, and it will record them"
 
 
+def renamed(corpus: Corpus, decisions: Decisions, name: str) -> Corpus:
+    """Return a corpus with the names that `relabel` has given its labels."""
+    renaming = decisions.renaming()
+    found = renaming.old_names_in(chain.from_iterable(corpus.labels)) if decisions.renames else []
+    for old in found:
+        notify(f"{name}: {old} is read as {decisions.renames[old]}. `relabel MODEL {old}={old}` ends that.")
+    for sentence in corpus if found else ():
+        sentence.labels = renaming.labels(sentence.labels or ())
+    return Corpus(corpus, corpus.scheme) if found else corpus
+
+
+def _without(corpus: Corpus, keys: Collection[int]) -> Corpus:
+    return Corpus((sentence for sentence in corpus if key_of(sentence.tokens) not in keys), corpus.scheme)
+
+
 def _rows_of(corpus: Corpus) -> list[Row]:
-    labelled = (sentence for sentence in corpus if any(sentence.labels or ()))
-    return [
-        Row(sentence.tokens, sentence.labels, document=sentence.document, spacing=sentence.spacing())
-        for sentence in labelled
-    ]
+    return [Row.of(sentence) for sentence in corpus if any(sentence.labels or ())]

@@ -30,6 +30,8 @@ class Renaming:
 
     def __init__(self, renames: Mapping[str, str], *, are_spans: bool) -> None:
         self.are_spans = are_spans
+        is_text = all(isinstance(name, str) for pair in renames.items() for name in pair)
+        require(is_text, 'names must be text, and "O" drops a type')
         self.renames = {_composed(old): _composed(new) for old, new in renames.items()}
         for new in self.renames.values():
             require(new.split() == [new] and new != UNKNOWN, f"{quote(new)} cannot be the name of a label")
@@ -39,8 +41,12 @@ class Renaming:
         """Refuse an old name that none of these labels has, since it is most likely mistyped."""
         known = list(dict.fromkeys(filter(None, map(self._name_of, labels))))
         kind = "type" if self.are_spans else "tag"
-        for old in self.renames:
-            require(old in known, f"there is no {kind} {quote(old)}; there are {', '.join(known[:50]) or 'none'}")
+        for old, new in self.renames.items():
+            problem = f"there is no {kind} {quote(old)}; there are {', '.join(known[:50]) or 'none'}"
+            require(old in known or old == new, problem)
+
+    def old_names_in(self, labels: Iterable[str | None]) -> list[str]:
+        return sorted(self.renames.keys() & set(map(self._name_of, set(labels))))
 
     def label(self, label: str) -> str:
         new = self.renames.get(self._name_of(label))

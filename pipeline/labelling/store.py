@@ -5,23 +5,28 @@ a model saves the last position that it learnt. Whatever lies beyond is still to
 ended. A row with no labels is a withdrawal: it stays until a model that has forgotten the sentence is saved.
 """
 
+import glob
 import hashlib
 import json
+import os
 import sqlite3
 import uuid
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.corpus.database import FORMAT_VERSION, id_and_version, transaction
 from pipeline.corpus.sentence import Sentence, columns_of, identity, with_columns
-from pipeline.files import AnyPath, kind_of_file
+from pipeline.files import AnyPath, kind_of_file, resolved
+from pipeline.labelling.decisions import Decisions
 
 POSITIONS = "stores"  # the key, in a model's notes, of the position reached in each store
+STORE_PATH = "store_path"  # and of its own store's path from its folder, if one was named
 
 _VERSION_1 = (
     "CREATE TABLE store (id TEXT NOT NULL, format_version INTEGER NOT NULL)",
@@ -34,6 +39,8 @@ _VERSION_1 = (
 _TO_VERSION_2 = (
     "ALTER TABLE store ADD COLUMN saved_position INTEGER NOT NULL DEFAULT 0",  # of the model that was saved last
     "ALTER TABLE store ADD COLUMN saved_totals TEXT",  # and its updates, sentences and tokens
+    "ALTER TABLE store ADD COLUMN unfinished TEXT",  # the command that has saved the store and not yet the model
+    "ALTER TABLE store ADD COLUMN decisions TEXT NOT NULL DEFAULT '{}'",
     "ALTER TABLE sentences ADD COLUMN key INTEGER",
     "ALTER TABLE sentences ADD COLUMN batch TEXT",
     "ALTER TABLE sentences ADD COLUMN replaced_by TEXT",
@@ -65,6 +72,19 @@ class Row:
     document: str | None = None
     spacing: str | None = None
     position: int | None = None  # None until it is stored
+    _key: int | None = None
+
+    @classmethod
+    def of(cls, sentence: Sentence, annotation: str | None = None, task: str | None = None) -> "Row":
+        return cls(
+            sentence.tokens, sentence.labels, annotation, task, document=sentence.document, spacing=sentence.spacing()
+        )
+
+    @property
+    def key(self) -> int:
+        if self._key is None:
+            self._key = key_of(self.tokens)
+        return self._key
 
 
 class Annotation(NamedTuple):
@@ -92,7 +112,8 @@ class Store:
     def put(self, annotations: Iterable[Annotation]) -> int:
         """Return, once all are on disk, how many were news. Sending one again changes nothing."""
         with self.transaction("IMMEDIATE") as db:
-            return sum(_replace(db, annotation) for annotation in annotations)
+            decisions = decisions_in(db)
+            return sum(_replace(db, annotation, decisions) for annotation in annotations)
 
     def annotations_of(self, tasks: Iterable[str]) -> list[str]:
         query = "SELECT DISTINCT annotation FROM sentences WHERE task = ?"
@@ -118,7 +139,7 @@ class Store:
     def last_position(self) -> int:
         """Return the highest position ever taken, which any change to the sentences raises."""
         with self.transaction() as db:
-            return db.execute("SELECT seq FROM sqlite_sequence").fetchone()[0]
+            return last_position(db)
 
     def resume_after(self, position: int) -> None:
         """Keep new positions beyond a model's, even if this store was put back from an older backup."""
@@ -130,6 +151,18 @@ class Store:
         with self.transaction() as db:
             db.commit()
             db.execute("VACUUM")
+
+    def copy_aside(self) -> Path:
+        names = (Path(f"{self.path}.old{n}") for n in count(1))
+        path = next(name for name in names if not name.exists())
+        path.touch(0o600, exist_ok=False)
+        with self.transaction() as db, closing(sqlite3.connect(path)) as copy:
+            db.backup(copy)
+        return path
+
+    def copies_aside(self) -> list["Store"]:
+        paths = self.path.parent.glob(f"{glob.escape(self.path.name)}.old[0-9]*")
+        return [Store(path) for path in paths if kind_of_file(path) == "store"]
 
     def projects(self) -> dict[int, tuple[str, str]]:
         """Return, by its number, when each Label Studio project was made and its labelling config."""
@@ -168,6 +201,23 @@ def store_beside(model: AnyPath) -> Path:
     return Path(f"{model}.annotations")
 
 
+def store_of(model: AnyPath, notes: Mapping[str, Any]) -> Path:
+    """Return the store that a model was last saved with. A copy of the model under another name gets its own."""
+    path = notes.get(STORE_PATH, {}).get(Path(model).name)
+    return resolved(model).parent / path if path else store_beside(model)
+
+
+def note_store(model: Path, notes: dict[str, Any], store: Path) -> None:
+    notes.pop(STORE_PATH, None)
+    if resolved(store) != resolved(store_beside(model)):
+        notes[STORE_PATH] = {model.name: path_from(model, store)}
+
+
+def path_from(model: Path, file: AnyPath) -> str:
+    """Name a file so that the name holds from any working folder, and after the two have moved together."""
+    return os.path.relpath(resolved(file), resolved(model).parent)
+
+
 def positions_in(paths: Iterable[str]) -> dict[str, int]:
     """Return how far each store among these files has got, for the notes of a model about to learn them."""
     stores = [Store(path) for path in paths if kind_of_file(path) == "store"]
@@ -201,7 +251,7 @@ def select(db: sqlite3.Connection, condition: str, *values: object, limit: int =
 def insert(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
     """Store rows at the next positions."""
     query = f"INSERT INTO sentences ({_FIELDS}, key) VALUES ({', '.join('?' * 11)})"
-    db.executemany(query, ((*_content(row), *_origin(row), None, key_of(row.tokens)) for row in rows))
+    db.executemany(query, ((*_content(row), *_origin(row), None, row.key) for row in rows))
 
 
 def update(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
@@ -213,10 +263,17 @@ def delete(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
     db.executemany("DELETE FROM sentences WHERE position = ?", ([row.position] for row in rows))
 
 
-def reserve(db: sqlite3.Connection, position: int) -> int:
-    """Keep later rows beyond a position. Return the highest that is now taken."""
-    db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?)", [position])
+def last_position(db: sqlite3.Connection) -> int:
     return db.execute("SELECT seq FROM sqlite_sequence").fetchone()[0]
+
+
+def reserve(db: sqlite3.Connection, position: int) -> None:
+    """Keep later rows beyond a position."""
+    db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?)", [position])
+
+
+def decisions_in(db: sqlite3.Connection) -> Decisions:
+    return Decisions.model_validate_json(db.execute("SELECT decisions FROM store").fetchone()[0])
 
 
 def _to_the_second(name: str) -> str:
@@ -233,20 +290,20 @@ def _origin(row: Row) -> tuple[str | None, ...]:
     return row.annotation, row.task, row.batch, row.replaced_by, row.document, row.spacing
 
 
-def _replace(db: sqlite3.Connection, annotation: Annotation) -> bool:
+def _replace(db: sqlite3.Connection, annotation: Annotation, decisions: Decisions) -> bool:
     old = select(db, "annotation = ?", annotation.id)
-    labelled = (sentence for sentence in annotation.sentences if any(sentence.labels or ()))
-    new = [
-        Row(sentence.tokens, sentence.labels, annotation.id, annotation.task, spacing=sentence.spacing())
-        for sentence in labelled
-    ]
+    rows = (Row.of(sentence, annotation.id, annotation.task) for sentence in annotation.sentences)
+    new = [row for row in rows if any(row.labels or ()) and row.key not in decisions.erased_sentences]
+    renaming = decisions.renaming()
+    for row in new:
+        row.labels = renaming.labels(row.labels or ())
     if sorted(map(_content, new)) == sorted(map(_content, old)):
         return False
     delete(db, old)
     for row in old:
         insert(db, [Row(row.tokens, None)])
         # A model forgets the sentence outright, so another annotation of it must be learnt again.
-        others = select(db, "key = ? AND annotation NOT NULL", key_of(row.tokens))[-1:]
+        others = select(db, "key = ? AND annotation NOT NULL", row.key)[-1:]
         delete(db, others)
         insert(db, others)
     insert(db, new)

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.corpus import read_corpus
+from pipeline.corpus.schemes import types_of
 from pipeline.corpus.sentence import columns_of
 from pipeline.errors import error_at, require
-from pipeline.labelling.changes import Batch
+from pipeline.labelling.changes import Batch, Changes
 from pipeline.labelling.history import History
-from pipeline.labelling.learning import batch_of, path_from
+from pipeline.labelling.learning import batch_of
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import Row
+from pipeline.labelling.store import Row, Store, delete, path_from
 from pipeline.labelling.versions import find_correction, versions_of
 
 
@@ -41,24 +42,41 @@ def remove_file(session: Session, file: str, reading: dict[str, Any]) -> list[Ro
 
 def remove_last(session: Session) -> tuple[str, list[Row]]:
     """Remove the last file or annotation to be learnt. Return its name and its rows."""
-    rows = list(filter(session.has_learnt, session.changes.rows()))
+    rows = session.learnt_rows()
     require(rows, f"{session.path} has no update to take back")
     if rows[-1].batch:
         batch = session.changes.batches[rows[-1].batch]
         require(
             batch.fingerprint, f"{session.path} was last taught outside its store, where updates are not told apart"
         )
-        return batch.name, session.remove_batch(batch)
+        is_correction = any(row.replaced_by == batch.id for row in session.changes.rows())
+        name = f"{batch.name}, whose earlier labels are back" if is_correction else batch.name
+        return name, session.remove_batch(batch)
     own = [row for row in rows if row.annotation == rows[-1].annotation]
     session.changes.delete(own)
     return f"annotation {rows[-1].annotation}", own
 
 
 def remove_containing(session: Session, text: str) -> list[Row]:
-    pattern = pattern_for(text)
-    rows = [row for row in session.changes.rows() if pattern.search(searchable(_text_of(row)))]
+    rows = _containing(session.changes.rows(), text)
     session.changes.delete(rows)
+    session.changes.decisions.erased_sentences.update(row.key for row in rows)
     return rows
+
+
+def erase_from_copies(source: Store, text: str) -> None:
+    for copy in source.copies_aside():
+        if rows := _containing(copy.rows("1"), text):
+            with copy.transaction("IMMEDIATE") as db:
+                delete(db, rows)
+            copy.compact()
+
+
+def drop_unused_marks(changes: Changes) -> None:
+    """A type that no sentence has any more is one that the batches could not have marked."""
+    types = set(types_of(label for row in changes.rows() for label in row.labels or ()))
+    for batch in changes.batches.values():
+        batch.marks = batch.marks and [type for type in batch.marks if type in types]
 
 
 def pattern_for(text: str) -> re.Pattern[str]:
@@ -75,6 +93,11 @@ def pattern_for(text: str) -> re.Pattern[str]:
 def searchable(text: str) -> str:
     """Case, joiners and the Unicode normal form make no difference."""
     return unicodedata.normalize("NFC", re.sub("[\u200c\u200d]", "", text).casefold())
+
+
+def _containing(rows: list[Row], text: str) -> list[Row]:
+    pattern = pattern_for(text)
+    return [row for row in rows if pattern.search(searchable(_text_of(row)))]
 
 
 def _text_of(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,16 +12,17 @@ from typing import Any
 
 from pipeline.corpus import Corpus, read_corpora
 from pipeline.corpus.reader import notify_repairs
-from pipeline.corpus.source import Paths, list_files
+from pipeline.corpus.source import Paths, as_list, list_files
 from pipeline.errors import StreamtagError, error_at, notify, require
 from pipeline.files import AnyPath, kind_of_file, resolved
 from pipeline.labelling import unlearning
 from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
 from pipeline.labelling.history import History
-from pipeline.labelling.learning import Learning, cannot_rebuild
+from pipeline.labelling.learning import Learning, cannot_rebuild, renamed
+from pipeline.labelling.recovery import open_session
 from pipeline.labelling.renaming import Renaming
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import POSITIONS, Row, positions_in, store_beside
+from pipeline.labelling.store import POSITIONS, Row, Store, positions_in, store_beside, store_of
 from pipeline.learners import Tagger, load, make_tagger
 from pipeline.learners.storage import locked
 from pipeline.learners.tagger import CHANGEABLE
@@ -42,6 +44,7 @@ class WorkingModel:
     ) -> None:
         self.path, self.learner, self.options = Path(path), learner, options
         self.store_path = store_beside(path) if isinstance(store, bool | None) else Path(store)
+        self._names_store = not isinstance(store, bool | None)
         self._wants_store = None if store is None else store is not False
 
     def load(self) -> Tagger:
@@ -60,26 +63,21 @@ class WorkingModel:
         **reading: Any,
     ) -> Result:
         """Score each file and learn it as one batch, then save. After any error, nothing has changed."""
-        own = (
-            self.path,
-            self.store_path,
-            dev,
-            *self.store_path.parent.glob(f"{glob.escape(self.store_path.name)}[.-]*"),
-        )
-        paths = list_files(files, apart={resolved(path) for path in own if path})
-        require(paths or (self.options and self.path.exists()), "give some files to learn")
         require(not isinstance(marks, str), "marks must be a list of types, such as ['PER', 'LOC']")
-        positions = positions_in(paths)  # taken first, since a server may go on adding to its store
-        groups = [*paths, dev] if dev else paths
-        known_tags = load(self.path).labels if groups and kind_of_file(self.path) == "model" else ()
-        corpora = read_corpora(groups, known_tags=known_tags, **reading) if groups else []
-        held_out = corpora.pop() if dev else None
-        notify_repairs(Corpus(repairs=sum((corpus.repairs for corpus in corpora), Counter[str]())))
+        files = as_list(files)
+        require(files or (self.options and self.path.exists()), "give some files to learn")
         with self._session(needs_store=False) as session:
+            paths = list_files(files, apart=self._own_files(dev))
+            positions = positions_in(paths)  # taken first, since a server may go on adding to its store
+            groups = [*paths, dev] if dev else paths
+            corpora = read_corpora(groups, known_tags=session.tagger.labels, **reading) if groups else []
+            held_out = renamed(corpora.pop(), session.changes.decisions, str(dev)) if dev else None
+            notify_repairs(Corpus(repairs=sum((corpus.repairs for corpus in corpora), Counter[str]())))
             has_new_options = self._apply_options(session)
             before = _dev_score(session.tagger, held_out)
             learning = Learning(session, held_out, None if marks is None else sorted(marks), again, merge_tags, force)
-            updates, skipped = _learn_all(learning, corpora)
+            named = {os.fspath(file) for file in files}
+            updates, skipped = _learn_all(learning, corpora, [path not in named for path in paths])
             require(updates or session.tagger.labels, f"{''.join(paths[:1])}: there is nothing to learn")
             is_saved = bool(updates or has_new_options or session.is_changed or session.is_rebuilt)
             if is_saved:
@@ -104,9 +102,12 @@ class WorkingModel:
         """Withdraw files, the last update or the sentences that hold a text, and rebuild the model without them."""
         paths = list_files(files)
         require(paths or last or containing is not None, "say what to unlearn: files, --last or --containing")
+        require(isinstance(containing, str | None), "containing must be one text")
         with self._session(needs_store=True) as session:
             old_labels = list(session.tagger.labels)
             removed: dict[str, list[Row]] = {}
+            if _is_retry(session, {"unlearn": paths, "last": last}):
+                paths, last = [], False
             if last:
                 name, removed[name] = unlearning.remove_last(session)
             for path in paths:
@@ -118,8 +119,11 @@ class WorkingModel:
             is_saved = bool(rows or session.is_changed or session.needs_rebuild) and not dry_run
             if is_saved:
                 session.withdraw(row.tokens for row in rows)
+                unlearning.drop_unused_marks(session.changes)
                 session.rebuild()
                 session.save()
+            if containing and not dry_run:
+                unlearning.erase_from_copies(Store(self.store_path), containing)
         result = _summary(session.tagger) | {
             "withdrawn": [{"source": name, "sentences": len(_current(own))} for name, own in removed.items()],
             "removed_labels": [label for label in old_labels if label not in session.tagger.labels],
@@ -132,17 +136,8 @@ class WorkingModel:
     def relabel(self, renames: Mapping[str, str]) -> Result:
         """Rename or merge types or tags, in the model and its store. A type that becomes "O" is dropped."""
         with self._session(needs_store=True) as session:
-            labels, changes = session.tagger.labels, session.changes
-            renaming = Renaming(renames, are_spans=labels.has_spans)
-            rows = changes.rows()
-            renaming.require_known(chain(labels, *(row.labels or () for row in rows)))
-            relabelled = [row for row in rows if renaming.labels(row.labels or ()) != row.labels]
-            for row in relabelled:
-                changes.edit(row, labels=renaming.labels(row.labels or ()))
-            for batch in changes.batches.values():
-                batch.marks = None if batch.marks is None else renaming.marks(batch.marks)
-            session.tagger = session.tagger.with_options(**renaming.rules(session.tagger.options))
-            session.withdraw([])
+            renaming = Renaming(renames, are_spans=session.tagger.labels.has_spans)
+            relabelled = [] if _is_retry(session, {"relabel": renaming.renames}) else _relabel(session, renaming)
             session.rebuild()
             session.save()
         return _summary(session.tagger) | {"relabelled": len(_current(relabelled))}
@@ -151,6 +146,8 @@ class WorkingModel:
     def _session(self, *, needs_store: bool) -> Iterator[Session]:
         with locked(self.path):
             tagger = self._open(may_create=not needs_store)
+            if not self._names_store:
+                self.store_path = store_of(self.path, tagger.notes)
             if self._wants_store is not None:
                 tagger.notes[NO_STORE] = not self._wants_store
             if needs_store:
@@ -161,7 +158,8 @@ class WorkingModel:
                 notify(
                     f"note: {self.path} has no store, which `unlearn` and `relabel` need; starting {self.store_path}"
                 )
-            session = Session(self.path, tagger, self.store_path if needs_store or self._keeps_store(tagger) else None)
+            has_store = needs_store or self._keeps_store(tagger)
+            session = open_session(self.path, tagger, self.store_path if has_store else None)
             if needs_store and session.count_unrecorded():
                 raise StreamtagError(cannot_rebuild(session, "it cannot be rebuilt without losing those"))
             if session.needs_rebuild and not needs_store:
@@ -178,6 +176,11 @@ class WorkingModel:
         is_same = self.learner in (None, tagger.name)
         require(is_same, f"{self.path} is a {tagger.name} model, not {self.learner}: {_OR_NEW_MODEL}")
         return tagger
+
+    def _own_files(self, dev: AnyPath | None) -> set[Path]:
+        """Return the files that are no part of a folder of labels."""
+        beside_store = self.store_path.parent.glob(f"{glob.escape(self.store_path.name)}[.-]*")
+        return {resolved(path) for path in (self.path, self.store_path, dev, *beside_store) if path}
 
     def _keeps_store(self, tagger: Tagger) -> bool:
         options = tagger.clone(self.options).options if "replay" in self.options else tagger.options
@@ -203,18 +206,44 @@ class WorkingModel:
         return True
 
 
-def _learn_all(learning: Learning, corpora: list[Corpus]) -> tuple[list[Result], list[str]]:
+def _learn_all(learning: Learning, corpora: list[Corpus], from_folder: list[bool]) -> tuple[list[Result], list[str]]:
     """Return the updates, and the names of the files that were skipped."""
-    if not learning.session.tagger.online and (wanted := list(filter(learning.wants, corpora))):
-        skipped = [corpus[0].source for corpus in corpora if not any(corpus is other for other in wanted)]
-        return [learning.learn_together(wanted)], skipped
-    updates, skipped = [], []
-    for corpus in corpora:
-        if learning.session.tagger.online and learning.wants(corpus) and (entry := learning.learn(corpus)):
+    updates, skipped, together = [], [], []
+    for corpus, is_from_folder in zip(corpora, from_folder, strict=True):
+        if learning.skip(corpus, is_from_folder=is_from_folder):
+            skipped.append(corpus[0].source)
+        elif not learning.session.tagger.online:
+            together.append(corpus)
+        elif entry := learning.learn(corpus):
             updates.append(entry)
         else:
             skipped.append(corpus[0].source)
-    return updates, skipped
+    return [learning.learn_together(together)] if together else updates, skipped
+
+
+def _relabel(session: Session, renaming: Renaming) -> list[Row]:
+    """Return the rows that change."""
+    changes = session.changes
+    rows = changes.rows()
+    renaming.require_known(chain(session.tagger.labels, *(row.labels or () for row in rows)))
+    relabelled = [row for row in rows if renaming.labels(row.labels or ()) != row.labels]
+    for row in relabelled:
+        changes.edit(row, labels=renaming.labels(row.labels or ()))
+    for batch in changes.batches.values():
+        batch.marks = None if batch.marks is None else renaming.marks(batch.marks)
+    changes.decisions.are_spans = renaming.are_spans
+    changes.decisions.add_renames(renaming.renames)
+    session.rename_rules(renaming.renames)
+    session.mark_stale()
+    return relabelled
+
+
+def _is_retry(session: Session, command: dict[str, object]) -> bool:
+    """A command that was killed half way is finished, and not done twice."""
+    session.command = command
+    if command == session.interrupted_command:
+        notify("This command was interrupted before, so it is only being finished.")
+    return command == session.interrupted_command
 
 
 def _summary(tagger: Tagger) -> Result:

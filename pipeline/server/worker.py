@@ -18,8 +18,9 @@ from pipeline.errors import StreamtagError
 from pipeline.labelling.changes import Batch
 from pipeline.labelling.history import score_and_learn
 from pipeline.labelling.rebuild import ANNOTATIONS, corpus_of
-from pipeline.labelling.session import NEEDS_REBUILD, SKIPPED, Session
-from pipeline.labelling.store import POSITIONS, Row, Store
+from pipeline.labelling.recovery import open_session
+from pipeline.labelling.session import NEEDS_REBUILD, SKIPPED, Session, position_of
+from pipeline.labelling.store import Row, Store
 from pipeline.learners import Tagger, load
 from pipeline.learners.storage import locked
 
@@ -48,10 +49,6 @@ def log(message: str) -> None:
 
 def can_learn(tagger: Tagger) -> bool:
     return tagger.online and not tagger.exported
-
-
-def position_of(tagger: Tagger, store: Store | None) -> int:
-    return tagger.notes.get(POSITIONS, {}).get(store.id, 0) if store else 0
 
 
 class Worker:
@@ -94,7 +91,7 @@ class Worker:
     def _update(self, store: Store) -> None:
         stamp, self.stamp = self.stamp, None  # until it is saved, the tagger is ahead of the file
         was_waiting = self.tagger.notes.get(NEEDS_REBUILD)  # a withdrawal is saved first, so that it is erased at once
-        session = Session(self.model, self.tagger, store.path)
+        session = open_session(self.model, self.tagger, store.path)
         rows = store.rows("position > ? AND +annotation NOT NULL", session.position, limit=self.limit)
         if was_waiting and (not rows or time.monotonic() >= self.next_rebuild):
             self._rebuild(session)
@@ -116,6 +113,8 @@ class Worker:
             log(f"Skipped a sentence of annotation {rows[0].annotation!r}: {problem}.")
             skipped = dict.fromkeys([*tagger.notes.get(SKIPPED, []), rows[0].annotation])
             tagger.notes[SKIPPED] = list(skipped)[-MAX_SKIPPED:]
+        elif set(tagger.notes.get(SKIPPED, ())) & {row.annotation for row in rows}:
+            tagger.notes[SKIPPED] = _still_skipped(session, rows)
         self.limit = BATCH_SENTENCES if problem else min(4 * self.limit, BATCH_SENTENCES)
         self.gives_up_first = False
         session.position = rows[-1].position or 0
@@ -144,6 +143,13 @@ class Worker:
     def _file_stamp(self) -> tuple[int, ...]:
         status = self.model.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _still_skipped(session: Session, learnt: list[Row]) -> list[str]:
+    """An annotation that was sent again, and has now been learnt from its first sentence on, is mended."""
+    earlier = {row.annotation for row in session.changes.rows() if session.has_learnt(row)}
+    mended = {row.annotation for row in learnt} - earlier
+    return [id for id in session.tagger.notes[SKIPPED] if id not in mended]
 
 
 def _problem_learning(tagger: Tagger, rows: list[Row]) -> str | None:

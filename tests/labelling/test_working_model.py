@@ -120,7 +120,7 @@ def test_a_corrected_file_replaces_its_earlier_version(weeks, invent, write, lea
     model = learnt("m", weeks, learner)
     assert model.learn(write(name, invent(40, 2)))["updates"][0]["withdrawn"] == len(taken_out)
     assert_same(model, learnt("oracle", [*weeks[:2], name], learner))
-    assert b"Xanthippe" not in files_of(model)
+    assert b"Xanthippe" not in model.path.read_bytes()
     assert model.learn([*weeks, name])["updates"] == []
 
 

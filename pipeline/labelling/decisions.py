@@ -1,0 +1,29 @@
+"""What `unlearn` and `relabel` have decided, kept so that an old file or annotation cannot undo it."""
+
+from collections.abc import Collection, Mapping
+
+from pydantic import BaseModel
+
+from pipeline.labelling.renaming import Renaming
+
+
+class Decisions(BaseModel):
+    erased_sentences: set[int] = set()  # the keys of those that `--containing` took out
+    unlearnt_files: set[str] = set()  # their fingerprints
+    renames: dict[str, str] = {}  # each name that has gone, and what it now is
+    are_spans: bool = True
+
+    def renaming(self) -> Renaming:
+        return Renaming(self.renames, are_spans=self.are_spans)
+
+    def add_renames(self, renames: Mapping[str, str]) -> None:
+        """A name that is given to something is in use again, and is no longer renamed.
+
+        >>> decisions = Decisions(renames={"GPE": "LOC"})
+        >>> decisions.add_renames({"LOC": "PLACE", "A": "B", "B": "A"})
+        >>> decisions.renames
+        {'LOC': 'PLACE', 'GPE': 'PLACE'}
+        """
+        earlier = {old: renames.get(new, new) for old, new in self.renames.items()}
+        in_use: Collection[str] = set(renames.values())
+        self.renames = {old: new for old, new in {**renames, **earlier}.items() if old not in in_use}
