@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from pipeline.corpus import Corpus
+from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.splits import distinct, without
 from pipeline.errors import notify, require
 from pipeline.experiment.selection import count_random
 from pipeline.experiment.sources import marks_spans
 from pipeline.forecast import Points
-from pipeline.forecast.folds import BATCHES, Run, plan_folds, plan_on_test, points_of, sizes_up_to
+from pipeline.forecast.folds import BATCHES, Run, has_entities, plan_folds, plan_on_test, points_of, sizes_up_to
 from pipeline.labelling.evaluation import check_columns
 from pipeline.learners import Tagger, make_tagger
 from pipeline.scoring import Scores, score
@@ -45,22 +45,13 @@ def measure_curve(
     check_columns(untrained, [*corpus, *(test or [])])
     sentences = without(distinct(_labelled(corpus)), test or [])
     require(sentences, "there is no labelled sentence to train on" + (" that is not in the test set" if test else ""))
-    if n_random is None:
-        n_random = count_random(sentences)
-        if n_random < len(sentences):
-            notify(
-                f"note: the sentences from {sentences[n_random].place(0)} on seem to have been chosen by `suggest`. "
-                f"If all were drawn at random, give --random {len(corpus)}."
-            )
-    else:  # it counts the sentences as they were given
-        drawn_at_random = set(map(id, corpus[:n_random]))
-        n_random = sum(id(sentence) in drawn_at_random for sentence in sentences)
-    random, chosen = sentences[:n_random], sentences[n_random:]
+    require(has_entities(sentences), "there is nothing to learn: no token has a label other than O")
+    if test is not None:
+        _check_test_set(test, corpus)
+    random, chosen = _random_and_chosen(sentences, corpus, n_random)
     if test is None:
         plan = plan_folds(random, chosen, seed, split)
     else:
-        require(_labelled(test), "the test set has no labelled sentence")
-        marks_spans([corpus, test])  # refuses a test set of the other task
         plan = plan_on_test(random, chosen, _labelled(test), seed, split)
 
     def trained(run: Run, size: int) -> Tagger:
@@ -83,6 +74,29 @@ def measure_curve(
             scores.append(result)
             report(sum(sizes[: len(scores)]), sum(sizes))
     return replace(points_of(sentences, plan, sizes, scores), retrain_rate=retrain_rate, update_rate=update_rate)
+
+
+def _check_test_set(test: Corpus, corpus: Corpus) -> None:
+    require(_labelled(test), "the test set has no labelled sentence")
+    marks_spans([corpus, test])  # refuses a test set of the other task
+    require(has_entities(test), "the test set has no entity or tag to score: no token has a label other than O")
+
+
+def _random_and_chosen(
+    sentences: list[Sentence], corpus: Corpus, n_random: int | None
+) -> tuple[list[Sentence], list[Sentence]]:
+    """Divide the `sentences` kept from `corpus`. `n_random` counts the corpus as given, repeats and all."""
+    if n_random is not None:
+        drawn_at_random = set(map(id, corpus[:n_random]))
+        first_chosen = sum(id(sentence) in drawn_at_random for sentence in sentences)
+    else:
+        first_chosen = count_random(sentences)
+        if first_chosen < len(sentences):
+            notify(
+                f"note: the sentences from {sentences[first_chosen].place(0)} on seem to have been chosen by "
+                f"`suggest`. If all were drawn at random, give --random {len(corpus)}."
+            )
+    return sentences[:first_chosen], sentences[first_chosen:]
 
 
 def _labelled(corpus: Corpus) -> Corpus:

@@ -1,7 +1,7 @@
 """How a corpus's own curve is measured: at many sizes and in many orders, on folds or on a given test set."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,7 +42,7 @@ class Plan(NamedTuple):
 
 
 def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int, by: SplitBy) -> Plan:
-    """The folds take turns as the test set, since a single one would shift the whole curve by its own luck.
+    """The folds take turns as the test set, since a single one would shift the whole curve by chance.
 
     Sentences that a model has `chosen` are harder than average, so they are only ever trained on, in their order.
     """
@@ -54,19 +54,36 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
     by_round = [_scorable(one_round.members, random) for one_round in rounds]
     folds = [set(fold) for members in by_round for fold in members]
     n_random = len(random) - max(map(len, folds))
+    by_document = by == "documents" and not is_shuffled
+    tests = [Corpus(random[i] for i in sorted(fold)) for fold in folds]
+    chosen_by_fold = [_of_other_documents(chosen, test) if by_document else chosen for test in tests]
+    n_chosen = min(map(len, chosen_by_fold))
     runs = []
-    for run_seed, fold in enumerate(folds, seed * MOST_RUNS):
+    for number, fold in enumerate(folds):
+        run_seed = seed * MOST_RUNS + number
         rest = [sentence for i, sentence in enumerate(random) if i not in fold]
-        order = _new_order(rest, run_seed, by_document=by == "documents" and not is_shuffled)
-        runs.append(Run(Corpus([*order[:n_random], *chosen]), Corpus(random[i] for i in sorted(fold)), run_seed))
+        order = _new_order(rest, run_seed, by_document)
+        train = Corpus([*order[:n_random], *chosen_by_fold[number][:n_chosen]])
+        runs.append(Run(train, tests[number], run_seed))
     basis: Basis = "shuffled" if is_shuffled else rounds[0].unit
-    return Plan(runs, len(by_round[0]), basis, n_random if chosen else None)
+    return Plan(runs, len(by_round[0]), basis, n_random if n_chosen else None)
+
+
+def _of_other_documents(chosen: Sequence[Sentence], test: Corpus) -> Sequence[Sentence]:
+    """Leave out the chosen sentences of any marked document that is being tested on."""
+    tested = {(sentence.source, sentence.document) for sentence in test if sentence.document is not None}
+    return [sentence for sentence in chosen if (sentence.source, sentence.document) not in tested]
 
 
 def _scorable(folds: list[list[int]], sentences: Sequence[Sentence]) -> list[list[int]]:
     """Leave out the folds with no entity, whose F1 is zero whatever the tagger does, if two others remain."""
-    with_entities = [fold for fold in folds if any({*(sentences[i].labels or ())} - {None, "O"} for i in fold)]
+    with_entities = [fold for fold in folds if has_entities(sentences[i] for i in fold)]
     return with_entities if len(with_entities) > 1 else folds
+
+
+def has_entities(sentences: Iterable[Sentence]) -> bool:
+    """Whether any token has a known label other than O."""
+    return any(label not in (None, "O") for sentence in sentences for label in sentence.labels or ())
 
 
 def plan_on_test(random: Sequence[Sentence], chosen: Sequence[Sentence], test: Corpus, seed: int, by: SplitBy) -> Plan:
@@ -125,7 +142,7 @@ def _test_error(plan: Plan, at_largest: list[Scores]) -> float:
     error = standard_error(by_sentence, documents)
     if plan.basis == "test":
         return error
-    # The tagger will be judged on other sentences again, whose luck counts as much as that of these.
+    # The tagger will be judged on another sample, which varies as much as this one, so the variance doubles.
     error *= math.sqrt(2)
     if plan.basis in ("sentences", "shuffled"):
         return error

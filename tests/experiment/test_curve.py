@@ -78,6 +78,25 @@ def test_chosen_sentences_keep_their_order_and_are_never_scored_on():
     assert measure_curve(corpus, "unigram", n_random=100).chosen_after == 80
 
 
+def test_chosen_sentences_of_a_held_out_document_are_not_learnt():
+    whole = articles(range(10), length=40)
+    drawn = [sentence for i, sentence in enumerate(whole) if i % 40 < 20]
+    corpus = Corpus([*drawn, *without(whole, drawn)], "IOB2")
+    points = measure_curve(corpus, "unigram", n_random=len(drawn))
+    assert points.chosen_after == 160
+    assert points.means.scores[-1] == pytest.approx(2 / 3)  # a document's own name is never found
+
+
+def test_sentences_with_no_entity_are_refused_and_not_called_a_flat_curve():
+    empty = articles(range(5, 10))
+    for sentence in empty:
+        sentence.labels = ["O", "O"]
+    with pytest.raises(StreamtagError, match="nothing to learn"):
+        measure_curve(empty, "unigram")
+    with pytest.raises(StreamtagError, match="test set has no entity"):
+        measure_curve(articles(range(5)), "unigram", test=empty)
+
+
 @pytest.fixture
 def pool():
     """Most sentences are of common words. Those with a rare word are in doubt, as its tag cannot be guessed."""
