@@ -15,6 +15,8 @@ DEV_SHARE, TEST_SHARE = 0.1, 0.2
 FEWEST_DOCUMENTS = 3
 # Long stretches share few names with the rest, but a single one would depend on one subject.
 STRETCHES = 2
+# Whole documents may come to this many times the size asked for. Outside that range, stretches are held out.
+LEAST_HELD_OUT, MOST_HELD_OUT = 0.5, 2.5
 
 
 @dataclass(frozen=True)
@@ -83,19 +85,21 @@ def split_corpus(
 def _hold_out(
     sentences: list[Sentence], size: int, seed: int, fewest: int, n_stretches: int
 ) -> tuple[list[Sentence], list[Sentence], Unit]:
-    """Return about `size` sentences, the rest, and whether they are documents or stretches."""
+    """Return about `size` sentences, the rest, and the unit: documents if there are `fewest` or more."""
     if not size:
         return [], sentences, "documents"
     documents = long_documents(sentences)
     if len(documents) >= fewest:
         chosen = _documents_near(documents, size, seed)
-        if size / 2 <= len(chosen) <= 2.5 * size:
+        is_near = LEAST_HELD_OUT * size <= len(chosen) <= MOST_HELD_OUT * size
+        if is_near and len(chosen) < len(sentences):
             return *_divide(sentences, chosen), "documents"
     n_stretches = min(n_stretches, size)
     share = size / len(sentences)
     start = random.Random(seed).random()
-    alternating = stretches(sentences, [share / n_stretches, (1 - share) / n_stretches] * n_stretches, start)
-    return *_divide(sentences, chain.from_iterable(alternating[::2])), "stretches"
+    held_then_kept = [share / n_stretches, (1 - share) / n_stretches]
+    held = stretches(sentences, held_then_kept * n_stretches, start)[::2]
+    return *_divide(sentences, chain.from_iterable(held)), "stretches"
 
 
 def _documents_near(documents: list[list[int]], size: int, seed: int) -> list[int]:
@@ -120,13 +124,20 @@ def make_folds(sentences: Sequence[Sentence], n_folds: int, seed: int = 0, by: S
         drawn = shuffled(len(sentences), seed)
         return Folds("sentences", [drawn[fold::n_folds] for fold in range(min(n_folds, len(drawn)))])
     documents = long_documents(sentences)
-    for count in range(min(n_folds, len(documents)), min(n_folds, FEWEST_DOCUMENTS) - 1, -1):
+    most, fewest = min(n_folds, len(documents)), min(n_folds, FEWEST_DOCUMENTS)
+    for count in range(most, fewest - 1, -1):
         folds = _deal(documents, count, seed)
-        sizes = [len(fold) / len(sentences) for fold in folds]
-        if min(sizes) >= 0.2 / count and max(sizes) <= max(0.5, 1.5 / count):
+        if _are_even_enough(folds):
             return Folds("documents", folds)
     start = random.Random(seed).random() if seed else 0
     return Folds("stretches", [fold for fold in stretches(sentences, [1 / n_folds] * n_folds, start) if fold])
+
+
+def _are_even_enough(folds: list[list[int]]) -> bool:
+    """Whether each fold has a fifth of an equal share, and none has over half of all (or of two, three quarters)."""
+    total = sum(map(len, folds))
+    shares = [len(fold) / total for fold in folds]
+    return min(shares) >= 0.2 / len(folds) and max(shares) <= max(0.5, 1.5 / len(folds))
 
 
 def _deal(documents: list[list[int]], n_folds: int, seed: int) -> list[list[int]]:

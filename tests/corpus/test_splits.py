@@ -65,6 +65,11 @@ def test_stretches_stand_in_for_documents_that_are_too_few_or_too_short(lengths,
     assert n_stretches({sentence.line for sentence in splits.test}, 200) == 2
 
 
+def test_a_share_nearest_to_every_document_still_leaves_some_to_train_on():
+    splits = split_corpus(corpus_of([100] * 3), dev=0.05, test=0.85)
+    assert (splits.unit, len(splits.train)) == ("stretches", pytest.approx(30, abs=2))
+
+
 def test_a_stretch_never_cuts_a_short_record():
     splits = split_corpus(corpus_of([3] * 70), seed=1)
     assert not documents(splits.test) & documents(splits.train + splits.dev)
