@@ -21,13 +21,6 @@ FEWEST_TO_JUDGE = 80
 # An error bar needs this many documents to resample. Where there are fewer, twice as many stretches stand in.
 FEWEST_TO_RESAMPLE = 10
 
-_GOOD_FOR = (
-    "The figures are good for comparing taggers, and for more sentences of the same documents. "
-    "On new documents they may be several points too high"
-)
-SHUFFLED = f"The sentences seem to be shuffled, so no document could be held out cleanly. {_GOOD_FOR}"
-BY_SENTENCE = f"The split is by sentence, so one document's names fall on both sides. {_GOOD_FOR}"
-
 
 def documents_of(sentences: Sequence[Sentence]) -> list[list[int]]:
     """Return the indices of each document's sentences. A file that marks no documents is one."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from pipeline.corpus.grouping import BY_SENTENCE, SHUFFLED
+from pipeline.corpus.grouping import FEWEST_TO_RESAMPLE
+from pipeline.forecast.points import Basis
 from pipeline.forecast.result import HORIZON, Forecast, Interval
 from pipeline.forecast.trend import FEWEST_SIZES
 from pipeline.scoring.wording import points, seconds
@@ -57,11 +58,22 @@ def statements(forecast: Forecast) -> list[str]:
 
 
 def caution(forecast: Forecast) -> str | None:
-    """Say so if the figures may not hold on new documents."""
-    if forecast.points.basis == "shuffled":
-        return f"{SHUFFLED}. For those, give a test set of other documents with --test."
-    if forecast.points.basis == "sentences":
-        return f"{BY_SENTENCE}."
+    return split_caution(forecast.points.basis, how_to_give_test="with --test")
+
+
+def split_caution(basis: Basis | None, how_to_give_test: str) -> str | None:
+    """Say so if figures measured on this `basis` may not hold on new documents."""
+    good_for = (
+        "The figures are good for comparing taggers, and for more sentences of the same documents. "
+        "On new documents they may be several points too high."
+    )
+    if basis == "shuffled":
+        return (
+            f"The sentences seem to be shuffled, so no document could be held out cleanly. {good_for} "
+            f"For those, give a test set of other documents {how_to_give_test}."
+        )
+    if basis == "sentences":
+        return f"The split is by sentence, so one document's names fall on both sides. {good_for}"
     return None
 
 
@@ -133,14 +145,17 @@ def _doubling(forecast: Forecast) -> str | None:
 
 
 def _basis(forecast: Forecast) -> str | None:
-    tested_on = {
-        "documents": "whole documents that were held out",
-        "stretches": "long stretches that were held out, as too few documents are marked",
-        "test": "your test set",
-    }.get(forecast.points.basis or "")
-    if not tested_on:
-        return None
-    return f"The scores are on {tested_on}. The intervals include the variation between documents."
+    match forecast.points.basis:
+        case "documents":
+            tested_on, units = "whole documents that were held out", "documents"
+        case "stretches":
+            tested_on, units = "long stretches that were held out, as too few documents are marked", "them"
+        case "test":
+            tested_on = "your test set"
+            units = f"its documents, or between stretches of it if it marks fewer than {FEWEST_TO_RESAMPLE}"
+        case _:
+            return None
+    return f"The scores are on {tested_on}. The intervals include the variation between {units}."
 
 
 def _chosen(forecast: Forecast) -> str | None:
@@ -148,7 +163,7 @@ def _chosen(forecast: Forecast) -> str | None:
         return None
     return (
         "The later sentences are taken to have been chosen by `suggest`, so they were learnt in their order and "
-        "never scored on. The forecast expects their head start to fade; choosing on from a large pool may do better."
+        "never scored on. The forecast expects their advantage to fade; choosing on from a large pool may do better."
     )
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from pipeline.corpus.grouping import BY_SENTENCE, SHUFFLED
 from pipeline.experiment.findings import Contest, Findings, Run, Saving
 from pipeline.forecast import headline
-from pipeline.forecast.words import roughly
+from pipeline.forecast.words import roughly, split_caution
 from pipeline.report.blocks import Answer
 from pipeline.report.differences import how_it_differs
 from pipeline.scoring import Difference
@@ -18,8 +17,8 @@ BUSY = 0.2
 
 
 def answers(findings: Findings) -> list[Answer]:
-    able = [run for run in findings.ranking if run.regime == "online"][:NAMED]
-    contests = [contest for contest in findings.contests if contest.online in able]
+    online = [run for run in findings.ranking if run.regime == "online"][:NAMED]
+    contests = [contest for contest in findings.contests if contest.online in online]
     target = findings.results.settings["forecast"]["target"]
     asked = {
         "What are these figures good for?": _cautions(findings),
@@ -33,8 +32,8 @@ def answers(findings: Findings) -> list[Answer]:
             *(_unsteady_clock(findings) if contests else []),
         ],
         "How much labelling did active selection save?": _labelling_saved(findings),
-        "Were earlier batches forgotten?": [_forgetting(run) for run in able if findings.has_retention],
-        "Did the data drift?": [_drift(run) for run in able if run.arrivals],
+        "Were earlier batches forgotten?": [_forgetting(run) for run in online if findings.has_retention],
+        "Did the data drift?": [_drift(run) for run in online if run.arrivals],
         "How much data does the target need?" if target else "What would more data buy?": _data(findings),
         "Which learner scored best?" if findings.ranking[1:] else "How well did it score?": _best(findings),
     }
@@ -42,9 +41,8 @@ def answers(findings: Findings) -> list[Answer]:
 
 
 def _cautions(findings: Findings) -> list[str]:
-    if findings.basis == "shuffled":
-        return [f"{SHUFFLED}. For those, give a test set of other documents as “test”, under “data”."]
-    return [f"{BY_SENTENCE}."] if findings.basis == "sentences" else []
+    caution = split_caution(findings.basis, how_to_give_test="as “test”, under “data”")
+    return [caution] if caution else []
 
 
 def _verdict(gap: Difference, first: Run, second: Run, subject: str) -> str:
@@ -53,9 +51,13 @@ def _verdict(gap: Difference, first: Run, second: Run, subject: str) -> str:
         return f"{figures}, so this experiment cannot tell the two apart"
     side = "ahead" if gap.estimate > 0 else "behind"
     tested = "test documents" if first.test_documents else "test sentences"
-    if len(first.records) == len(second.records) == 1:
-        return f"{figures}, so {subject} is {side} by more than chance in the {tested}, though one seed may be lucky"
-    return f"{figures}, so {subject} is {side} by more than chance in the {tested} and the seeds"
+    verdict = f"{figures}, so {subject} is {side} by more than chance in the {tested}"
+    run_once = [run.learner for run in (first, second) if len(run.records) == 1]
+    if len(run_once) == 2:
+        return f"{verdict}, though one seed may be lucky"
+    if run_once:
+        return f"{verdict} and the seeds, though {run_once[0]} ran with only one seed"
+    return f"{verdict} and the seeds"
 
 
 def _saved(spent: float, otherwise: float, less: str) -> str:

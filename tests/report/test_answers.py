@@ -14,7 +14,7 @@ from pipeline.report.differences import how_it_differs
 EXPERIMENT = """
 data: {corpus: sample}
 stream: {steps: 1}
-learners: [crf, {type: crf, name: hasty, epochs: 1}, unigram]
+learners: [crf, {type: crf, name: hasty, epochs: 1}, {type: unigram, seeds: [0]}]
 regimes: batch
 seeds: [0, 1, 2]
 keep_models: true
@@ -39,7 +39,8 @@ def test_a_shuffled_corpus_is_owned_up_to_before_anything_else(finished):
 
 def test_a_verdict_names_the_seeds_and_what_differs(finished):
     findings, _ = finished
-    assert any("test documents and the seeds" in text for text in answers(findings)[-1].statements)
+    [verdict] = [text for text in answers(findings)[-1].statements if text.startswith("Against unigram")]
+    assert "test documents and the seeds, though unigram ran with only one seed" in verdict
     crf, hasty, unigram = (findings.find(name, "batch") for name in findings.learners)
     assert how_it_differs(findings, hasty, crf) == "epochs: 1"
     assert how_it_differs(findings, crf, hasty) == f"epochs: {CRFTagger().epochs}"
