@@ -131,7 +131,8 @@ def _hold_out(
     split = partial(
         split_corpus, seed=data.seed, dev=dev_share, test=test_share, by=data.split, n_stretches=n_stretches
     )
-    drawn = _split_each(rest, batches, split) if batches and data.split == "documents" else split(rest)
+    is_by_batch = bool(batches) and data.split == "documents"
+    drawn = _split_each(rest, batches, split) if is_by_batch else split(rest)
     kept_dev = distinct(dev)
     repeats = drawn.repeats + len(dev) - len(kept_dev)
     overlap = len(pool) - len(rest) + len(given_dev) - len(dev)
@@ -174,9 +175,10 @@ def _file_sizes(train: list[Sentence], files: list[Corpus]) -> list[int]:
 
 
 def _held_out(pool: Sequence[Sentence], splits: Splits, sizes: list[int], files: list[Corpus]) -> list[list[int]]:
+    """Return, for each batch, the indices of the test sentences that lie in its stretch of the pool."""
     place = {id(sentence): i for i, sentence in enumerate(pool)}
-    openers = [file[0] for file in files[1:]] or [splits.train[n] for n in sizes if n < len(splits.train)]
-    edges = [0, *(place[id(sentence)] for sentence in openers), len(pool)]
+    batch_starts = [file[0] for file in files[1:]] or [splits.train[n] for n in sizes if n < len(splits.train)]
+    edges = [0, *(place[id(sentence)] for sentence in batch_starts), len(pool)]
     test_places = [place[id(sentence)] for sentence in splits.test]
     cuts = [bisect_left(test_places, edge) for edge in edges]
     return [list(range(start, end)) for start, end in pairwise(cuts)][: len(sizes)]

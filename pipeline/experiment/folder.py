@@ -63,11 +63,11 @@ def describe(experiment: Experiment, dataset: Dataset) -> dict[str, Any]:
     for library in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
-    placeless = json.dumps(settings | {"data": None}, default=lambda path: None)
+    without_paths = json.dumps(settings | {"data": None}, default=lambda path: None)
     data = [dataset.about["parts"], dataset.sizes, dataset.held_out]
     if dataset.test_documents:
         data.append(dataset.test_documents)
-    parts = {"settings": placeless, "data": [*data, *files.values()], "version": pipeline.__version__}
+    parts = {"settings": without_paths, "data": [*data, *files.values()], "version": pipeline.__version__}
     return {
         "format_version": FORMAT_VERSION,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -142,7 +142,7 @@ def _is_of_first_release(folder: Path) -> bool:
 def _settings_agree(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
     """Compare what an experiment file said then with what it says now. Keys and defaults have been added since."""
 
-    def said(config: dict[str, Any]) -> Any:
+    def comparable(config: dict[str, Any]) -> Any:
         settings = config["experiment"]
         learners = [[learner["type"], learner["name"], learner["options"]] for learner in settings["learners"]]
         text = json.dumps([settings | {"data": None, "learners": learners}, config["plan"]], default=str)
@@ -152,7 +152,7 @@ def _settings_agree(earlier: dict[str, Any], config: dict[str, Any]) -> bool:
             text = text.replace(json.dumps(file), "null")
         return text
 
-    return said(earlier) == said(config)
+    return comparable(earlier) == comparable(config)
 
 
 def _has_results(folder: Path) -> bool:

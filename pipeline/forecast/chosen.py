@@ -2,7 +2,7 @@
 
 Such a curve climbs faster than one of random sentences, but only because it meets early what chance would
 bring later. Carried on as it is, it would promise too much. So it is fitted against the number of random
-sentences that each size is worth, and beyond the last size that head start fades.
+sentences that each size is worth, and beyond the last size that advantage fades.
 """
 
 from dataclasses import dataclass
@@ -31,21 +31,22 @@ class Worth:
 
     def of(self, sizes: ArrayLike) -> np.ndarray:
         sizes = np.asarray(sizes, float)
-        return np.where(sizes <= self.largest, self._measured(sizes), np.sqrt(sizes**2 + self._head_start))
+        beyond = np.sqrt(sizes**2 + self._squared_advantage)
+        return np.where(sizes <= self.largest, self._measured(sizes), beyond)
 
     def size_with(self, worths: ArrayLike) -> np.ndarray:
         worths = np.asarray(worths, float)
         within = np.minimum(worths, self.n_random + (worths - self.n_random) / WORTH)
         with np.errstate(over="ignore"):
-            beyond = np.sqrt(np.maximum(worths**2 - self._head_start, 0))
+            beyond = np.sqrt(np.maximum(worths**2 - self._squared_advantage, 0))
         return np.where(within <= self.largest, within, beyond)
 
     def _measured(self, sizes: ArrayLike) -> np.ndarray:
         return np.maximum(sizes, self.n_random + WORTH * np.subtract(sizes, self.n_random))
 
     @property
-    def _head_start(self) -> float:
-        """It is added to the square of a size, so that it counts for ever less as the size grows."""
+    def _squared_advantage(self) -> float:
+        """worth² - size² at the largest size. It stays constant beyond, so worth and size draw together."""
         return float(self._measured(self.largest)) ** 2 - self.largest**2
 
 

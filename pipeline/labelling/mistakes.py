@@ -64,13 +64,15 @@ def explained(mistakes: list[Mistake], tagger: "Tagger") -> list[Mistake]:
         return mistakes
     found = []
     for mistake in mistakes:
-        chosen, corrected = (_as_learnt(labels, tagger) for labels in (mistake.predicted, _corrected(mistake, tagger)))
-        terms = contributions(tagger.model, mistake.sentence.tokens, chosen, corrected)
+        predicted = _as_learnt(mistake.predicted, tagger)
+        corrected = _as_learnt(_corrected(mistake, tagger), tagger)
+        terms = contributions(tagger.model, mistake.sentence.tokens, predicted, corrected)
         found.append(mistake._replace(features=[term for term in terms[:N_FEATURES] if term.weight > 0]))
     return found
 
 
 def _corrected(mistake: Mistake, tagger: "Tagger") -> list[str]:
+    """Return the predicted labels with this one error put right."""
     error, labels = mistake.error, list(mistake.predicted)
     if tagger.labels.has_spans:
         labels[error.start : error.end] = labels_of(error.gold, len(labels))[error.start : error.end]

@@ -44,8 +44,8 @@ def data_notes(data: dict[str, Any]) -> list[str]:
 def data_blocks(findings: Findings) -> Iterator[Block]:
     data = findings.results.data
     facts = {"Data": "title", "Source": "source", "Licence": "licence", "Credit": "credit"}
-    yield (" ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key)))
-    yield (" ".join(data_notes(data)))
+    yield " ".join(f"{name}: {data[key].rstrip('.')}." for name, key in facts.items() if data.get(key))
+    yield " ".join(data_notes(data))
     yield tables.parts(findings)
 
 
@@ -74,7 +74,7 @@ def method_blocks(findings: Findings) -> Iterator[Block]:
         f"on {machines}.{sharing}"
     )
     versions = listed([f"{name} {version}" for name, version in results.config["versions"].items()])
-    yield (f"Started on {results.config['started'][:10]}, with {versions}.")
+    yield f"Started on {results.config['started'][:10]}, with {versions}."
     yield from font_notes(findings)
 
 

@@ -133,7 +133,7 @@ def _errors(findings: Findings) -> Blocks:
     )
     yield Plot("confusion", caption, partial(final_plots.confusion, lead, has_spans))
     if examples := lead.records[0][-1]["examples"]:
-        yield (f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out.")
+        yield f"Short test sentences, drawn at random, as tagged by {lead.label}. Differences stand out."
         yield from (Example.of(tokens, gold, predicted, has_spans) for tokens, gold, predicted in examples)
 
 

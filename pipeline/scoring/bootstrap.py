@@ -1,4 +1,4 @@
-"""Whether one system's lead over another could be the luck of the test documents, or of the seeds."""
+"""Whether one system's lead over another could be due to the choice of test documents, or of seeds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -52,7 +52,9 @@ def gap_over_seeds(
     firsts, seconds = _resampled_scores(first, second, documents, resamples=2_000, seed=0)
     gaps = firsts.mean(axis=1) - seconds.mean(axis=1)
     n_documents = len(_by_document(_counts(first[0]), documents))
-    sources = [(gaps[1:].var() * n_documents / max(n_documents - 1, 1), max(n_documents - 1, 1))]
+    document_freedom = max(n_documents - 1, 1)
+    document_variance = gaps[1:].var() * n_documents / document_freedom  # a bootstrap's is too low by this factor
+    sources = [(document_variance, document_freedom)]
     by_seed = [firsts[0] - seconds[0]] if len(first) == len(second) else [firsts[0], seconds[0]]
     sources += [(scores.var(ddof=1) / len(scores), len(scores) - 1) for scores in by_seed if len(scores) > 1]
     variances, freedoms = np.array(sources).T
@@ -67,9 +69,10 @@ def gap_over_seeds(
 def standard_error(by_sentence: np.ndarray, documents: Documents = None) -> float:
     """Return the standard error of F1, a ratio of sums, over rows of (correct, predicted, gold)."""
     counts = _by_document(by_sentence, documents)
-    above, below = 2 * counts[:, 0], counts[:, 1:].sum(axis=1)
-    total = max(below.sum(), 1)
-    return float(np.linalg.norm(above - below * above.sum() / total) / total)
+    numerators, denominators = 2 * counts[:, 0], counts[:, 1:].sum(axis=1)
+    total = max(denominators.sum(), 1)
+    residuals = numerators - denominators * numerators.sum() / total
+    return float(np.linalg.norm(residuals) / total)
 
 
 def _resampled_scores(
