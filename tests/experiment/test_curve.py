@@ -52,6 +52,13 @@ def test_documents_that_differ_widen_the_interval():
     assert errors[0] < 0.01 < 0.1 < errors[1]
 
 
+def test_stretches_are_not_said_to_show_how_documents_vary():
+    points = measure_curve(articles(range(10), marked=False), "unigram")
+    [basis] = [text for text in statements(make_forecast(points)) if text.startswith("The scores are on")]
+    assert "long stretches" in basis
+    assert "variation between documents" not in basis
+
+
 def test_a_fold_with_no_entity_does_not_count_as_a_score_of_zero():
     corpus = articles(range(5))
     for sentence in corpus[:20]:

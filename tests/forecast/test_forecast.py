@@ -185,7 +185,7 @@ def test_any_points_give_ordered_intervals_words_and_json(pairs, target, rising)
     assert json.dumps(forecast.to_json(), allow_nan=False)
 
 
-def test_the_head_start_of_chosen_sentences_fades():
+def test_the_advantage_of_chosen_sentences_fades():
     """After the first 100, each sentence teaches as much as two random ones."""
     sizes = [25, *SIZES]
     scores = [bounded(max(n, 2 * n - 100)) for n in sizes]
