@@ -52,6 +52,13 @@ def test_documents_that_differ_widen_the_interval():
     assert errors[0] < 0.01 < 0.1 < errors[1]
 
 
+def test_stretches_are_not_said_to_show_how_documents_vary():
+    points = measure_curve(articles(range(10), marked=False), "unigram")
+    [basis] = [text for text in statements(make_forecast(points)) if text.startswith("The scores are on")]
+    assert "long stretches" in basis
+    assert "variation between documents" not in basis
+
+
 def test_a_fold_with_no_entity_does_not_count_as_a_score_of_zero():
     corpus = articles(range(5))
     for sentence in corpus[:20]:
@@ -76,6 +83,25 @@ def test_chosen_sentences_keep_their_order_and_are_never_scored_on():
             assert run.train[plan.n_random :] == chosen
             assert without(run.test, [*run.train, *chosen]) == run.test
     assert measure_curve(corpus, "unigram", n_random=100).chosen_after == 80
+
+
+def test_chosen_sentences_of_a_held_out_document_are_not_learnt():
+    whole = articles(range(10), length=40)
+    drawn = [sentence for i, sentence in enumerate(whole) if i % 40 < 20]
+    corpus = Corpus([*drawn, *without(whole, drawn)], "IOB2")
+    points = measure_curve(corpus, "unigram", n_random=len(drawn))
+    assert points.chosen_after == 160
+    assert points.means.scores[-1] == pytest.approx(2 / 3)  # a document's own name is never found
+
+
+def test_sentences_with_no_entity_are_refused_and_not_called_a_flat_curve():
+    empty = articles(range(5, 10))
+    for sentence in empty:
+        sentence.labels = ["O", "O"]
+    with pytest.raises(StreamtagError, match="nothing to learn"):
+        measure_curve(empty, "unigram")
+    with pytest.raises(StreamtagError, match="test set has no entity"):
+        measure_curve(articles(range(5)), "unigram", test=empty)
 
 
 @pytest.fixture
