@@ -1,6 +1,7 @@
 """Running text to sentences and tokens, by Unicode's character classes."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
@@ -10,31 +11,32 @@ from pipeline.corpus.sentence import MAX_LINE_CHARACTERS, MAX_TOKEN_CHARACTERS, 
 from pipeline.corpus.source import CHUNK_BYTES, count_lines
 
 LONGEST_SENTENCE = 1_000  # tokens; text that runs on for longer is cut
+GUESSED = "?"  # opens the spacing of a sentence whose tokens were found by a splitter, and not given by a person
 _LOOKAHEAD = 300  # characters
 
 Split = Callable[..., Iterable[Sentence]]  # takes and gives what `split_text` does
 
 # Words whose full stop ends no sentence: titles, and initials as Sinhala and Tamil spell them.
-_ABBREVIATIONS = """
+ABBREVIATIONS = """
     Mr Mrs Ms Dr Prof Rev Ven Hon St Mt Rs Gen Col Lt Capt Sgt Fig vs
     ඒ බී සී ඩී ඊ එෆ් ජී එච් අයි ජේ කේ එල් එම් එන් ඕ පී කිව් ආර් එස් ටී යූ වී ඩබ්ලිව් එක්ස් වයි ඉසෙඩ් රු
     ஏ பி சி டி ஈ எப் ஜி எச் ஐ ஜே கே எல் எம் என் ஓ ஆர் எஸ் யு வி டபிள்யூ திரு திருமதி ரூ
-"""
+""".split()  # noqa: SIM905
 
 # Unlike that of `re`, this \w takes in vowel signs and zero-width joiners, so words stay whole.
 # Hiragana and Chinese characters are left out: as in Unicode's word-break rules, each stands alone.
 _LETTER = r"[^\W\u3040-\u309f\u3400-\u9fff]"
-_SPACE = r"\s\u200b\u200e\u200f\u202a-\u202e\ufeff"
+SPACE_CHARACTERS = r"\s\u200b\u200e\u200f\u202a-\u202e\ufeff"
 _CLOSER = r"""[\p{Pe}\p{Pf}"']"""
-_ABBREVIATION = rf"(?:\p{{Lu}}|{'|'.join(_ABBREVIATIONS.split())})"
+_ABBREVIATION = rf"(?:\p{{Lu}}|{'|'.join(ABBREVIATIONS)})"
 
 _TOKEN = regex.compile(
     rf"""(
-        (?:https?://|www\.) [^{_SPACE}<>"]* [\w/=]
+        (?:https?://|www\.) [^{SPACE_CHARACTERS}<>"]* [\w/=]
       | {_LETTER}++ (?: (?: [.'’@\xad\u2060] | (?<=\d)[,:](?=\d) ) {_LETTER}++ )*+
         (?: \. (?<= (?<!{_LETTER}){_ABBREVIATION}\. | \.\p{{Ll}}\. ) (?!\.) )?
       | \.{{2,}}
-      | \p{{GCB=Prepend}} | (?=[^{_SPACE}]) \X
+      | \p{{GCB=Prepend}} | (?=[^{SPACE_CHARACTERS}]) \X
     )""",
     regex.VERBOSE | regex.V1,
 )
@@ -64,12 +66,30 @@ def tokenise(text: str, start: int = 0) -> tuple[list[str], list[tuple[int, int]
 def split_text(text: str, source: str = "text") -> Iterator[Sentence]:
     """Yield the sentences of a text, with each token's character offsets.
 
+    These rules may never change, because models of format version 1 cut text by them.
+
     >>> [sentence.tokens for sentence in split_text("Mr. Perera left. Why?")]
     [['Mr.', 'Perera', 'left', '.'], ['Why', '?']]
     """
+    return split_in_chunks(text, source, split_text)
+
+
+def split_in_chunks(text: str, source: str, split: Split) -> Iterator[Sentence]:
+    """Split a text of any length in bounded memory."""
     chunks = (text[i : i + CHUNK_BYTES] for i in range(0, len(text), CHUNK_BYTES))
-    for batch in split_chunks(chunks, source):
+    for batch in split_chunks(chunks, source, split):
         yield from batch
+
+
+def for_learning(sentence: Sentence) -> Sentence:
+    """Return a sentence whose spacing says so if its tokens are a guess. A model then learns only its spans' edges.
+
+    >>> for_learning(next(split_text("Go home."))).spacing()
+    '? +'
+    """
+    if not sentence.is_cut_from_text:
+        return sentence
+    return replace(sentence, text=None, offsets=None, known_spacing=f"{GUESSED}{sentence.spacing()}")
 
 
 def split_chunks(chunks: Iterable[str], source: str, split: Split = split_text) -> Iterator[list[Sentence]]:

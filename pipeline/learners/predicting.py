@@ -1,14 +1,19 @@
 """The questions that a tagger answers, for any sentences that a caller may have."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
-from pipeline.corpus.sentence import checked_sentences
+from pipeline.corpus.sentence import Sentence, checked_sentences
+from pipeline.corpus.text import split_in_chunks
 from pipeline.errors import require
 from pipeline.features import Words
+from pipeline.learners.breaks import Splitter
+from pipeline.learners.tagged_text import TaggedText
+from pipeline.learners.text_tagging import BLOCK_CHARACTERS, blocks_of, tag_together
 from pipeline.model import Labelling, LabelSet, Model, Prediction, Tagset
 from pipeline.model.blocks import by_block
 from pipeline.model.confidence import predictions
@@ -25,6 +30,7 @@ class Predicting:
 
     model: Model | None
     tagset: Tagset
+    splitter: Splitter
     columns: int
     _locks: Locks
 
@@ -69,10 +75,35 @@ class Predicting:
 
         return self._ask(predictions, sentences, default, pinned, threads, with_pairs=True)
 
+    def tag_text(self, text: str) -> TaggedText:
+        """Cut a text as the model's corpus was cut, and tag it. Offsets count the text's own characters."""
+        [tagged] = self.tag_texts([text])
+        return tagged
+
+    def tag_texts(self, texts: Iterable[str]) -> Iterator[TaggedText]:
+        """Yield `tag_text` of each text, in order. They are read a block ahead, so there may be any number."""
+        require(not isinstance(texts, str), "give tag_texts several texts, or give this one to tag_text")
+        require(not self.columns, f"the model uses {self.columns} extra column(s), which running text lacks")
+        return chain.from_iterable(map(self._tag_together, blocks_of(texts)))
+
+    def split_text(self, text: str, source: str = "text") -> Iterator[Sentence]:
+        """Yield a text's sentences as `tag_text` cuts them. This is what readers take as `split`."""
+        if len(text) > BLOCK_CHARACTERS:
+            return split_in_chunks(text, source, self._split_whole)
+        return iter(self._split_whole(text, source))
+
     def transition_weights(self) -> np.ndarray | None:
         """Return the (previous label, label) scores, if this learner has any."""
         with self._locks.reading():
             return self.model.transition_weights() if self.model else None
+
+    def _tag_together(self, texts: list[str]) -> list[TaggedText]:
+        with self._locks.reading():
+            return tag_together(texts, self.splitter, self.model)
+
+    def _split_whole(self, text: str, source: str) -> list[Sentence]:
+        with self._locks.reading():
+            return self.splitter.split(text, source)
 
     def _ask(
         self,

@@ -16,6 +16,7 @@ from pipeline.corpus.sentence import Tokens, checked_sentences
 from pipeline.errors import StreamtagError, require
 from pipeline.features import Words
 from pipeline.files import AnyPath
+from pipeline.learners.breaks import LearntSplitter, Splitter, restore_splitter
 from pipeline.learners.late_types import Evidence, for_late_types
 from pipeline.learners.options import Options, checked_options
 from pipeline.learners.predicting import Given, Predicting
@@ -53,6 +54,7 @@ class Tagger(Predicting, Estimator):
         self.trainer = Trainer(learner, rehearsal, self.options.get("replay", 0), checked.columns)
         self.tagset = Tagset(LabelSet(), learner.marks_ends, self.options["allowed_tags"], checked.forbidden_pairs)
         self.model = None
+        self.splitter: Splitter = LearntSplitter()
         self.n_updates = self.sentences_seen = self.tokens_seen = 0
         self.history: list[Update] = []  # the last MAX_HISTORY updates
         self.notes: dict[str, Any] = {}  # the caller's own JSON, saved with the model but not exported
@@ -160,6 +162,14 @@ class Tagger(Predicting, Estimator):
             spare.learn_one(sentences[1], labels[1])
         spare.marginals(sentences)
         spare.predict_many(sentences)
+        self.splitter.cut(" ".join(words))
+
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        """Return an untrained tagger with the same options. If this one cuts text by fixed rules, so will that."""
+        fresh = super().clone(new_params, include_attributes)
+        if not isinstance(self.splitter, LearntSplitter):
+            fresh.splitter = self.splitter
+        return fresh
 
     def with_options(self, **changes: Any) -> Self:
         """Return a copy with other settings for rehearsal or other lexicons. The rest cannot change."""
@@ -199,6 +209,7 @@ class Tagger(Predicting, Estimator):
             state["late_types"] = self._late_types
             state["sentences"] = self._seen_sentences.index.keys
             state["rehearsal"] = self.trainer.rehearsal.examples
+        state |= prefixed("breaks.", self.splitter.state(for_tagging=for_tagging))
         if self.model:
             state |= prefixed("model.", self.model.state(for_tagging=for_tagging))
         return state
@@ -215,6 +226,7 @@ class Tagger(Predicting, Estimator):
         tagger.n_updates, tagger.sentences_seen, tagger.tokens_seen = saved.totals
         tagger.history, tagger.notes, tagger.exported = saved.history, saved.notes, saved.exported
         tagger._seen_words = SeenKeys(array_in(state, "words", np.uint64, None))
+        tagger.splitter = restore_splitter(part_of(state, "breaks."))
         if not saved.exported:
             tagger._seen_sentences = SeenKeys(array_in(state, "sentences", np.uint64, None))
             tagger._late_types = saved.late_types
@@ -257,6 +269,7 @@ class Tagger(Predicting, Estimator):
             assign(self, history=[*self.history, record][-MAX_HISTORY:], n_updates=record["update"]),
         ]
         if batch.labelled_by == "person":  # a model's labels never count as learnt
+            writes += self.splitter.stage(batch, has_spans=tagset.labels.has_spans)
             writes += self._seen_words.stage(words.type_attribute("spelling")[1:])
             writes += self._seen_sentences.stage(words.sentence_keys())
             writes.append(assign(self, sentences_seen=self.sentences_seen + record["sentences"]))

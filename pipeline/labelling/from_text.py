@@ -1,0 +1,122 @@
+"""Scoring a tagger on a corpus's running text, which it must cut into sentences and tokens for itself."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, pairwise
+from typing import NamedTuple
+
+import regex
+
+from pipeline.corpus import Corpus, Sentence, Span
+from pipeline.corpus.offsets import Offsets, text_and_offsets
+from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.learners import Tagger
+from pipeline.learners.breaks.characters import UNSPACED_SCRIPTS
+from pipeline.learners.tagged_text import TaggedText
+from pipeline.scoring import Scores, score
+from pipeline.scoring.scores import Tally
+
+MISCUT = "(miscut)"  # what a token is taken to have been tagged if the tagger did not find it
+PASSAGE_SENTENCES = 10
+
+_CLOSING = regex.compile(r"(?i)[\p{Terminal_Punctuation}\p{Pe}\p{Pf}%…]+|n['’]t|['’](?:s|m|d|re|ve|ll)")
+_OPENING = regex.compile(r"[\p{Ps}\p{Pi}$]|\p{L}+['’]")
+_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}]")
+_ENDED = regex.compile(r"""(?r)\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*$""")
+
+
+class Passage(NamedTuple):
+    """Some sentences of a corpus as one text."""
+
+    text: str
+    offsets: Offsets
+    labels: list[str | None]
+    sentence_starts: list[int]  # characters
+
+
+class TextScores(NamedTuple):
+    labels: Scores
+    tokens: Tally
+    sentences: Tally
+
+
+def rejoined(tokens: list[str]) -> tuple[str, Offsets]:
+    """Write tokens as running text, with no space before closing punctuation or within an unspaced script.
+
+    >>> rejoined(["I", "do", "n't", "(", "yet", ")", "."])[0]
+    "I don't (yet)."
+    """
+    spaces = ["", *(" " * _has_space_between(first, second) for first, second in pairwise(tokens))]
+    parts = list(chain.from_iterable(zip(spaces, tokens, strict=True)))
+    edges = list(accumulate(map(len, parts)))
+    return "".join(parts), list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _has_space_between(first: str, second: str) -> bool:
+    is_unspaced = _UNSPACED.match(first[-1]) or _UNSPACED.match(second[0])
+    return not (is_unspaced or _OPENING.fullmatch(first) or _CLOSING.fullmatch(second))
+
+
+def passages(sentences: Iterable[Sentence]) -> Iterator[Passage]:
+    """Run sentences together. One with no closing punctuation, such as a heading, ends its passage."""
+    passage = Passage("", [], [], [])
+    for sentence in sentences:
+        text, offsets = rejoined(sentence.tokens) if sentence.text is None else text_and_offsets(sentence)
+        before = passage.text + " " * (passage.text != "" and not passage.text.endswith(("。", "！", "？")))
+        passage = passage._replace(text=before + text)
+        passage.offsets.extend((len(before) + start, len(before) + end) for start, end in offsets)
+        passage.labels.extend(sentence.labels or [None] * len(offsets))
+        passage.sentence_starts.append(len(before) + offsets[0][0])
+        if len(passage.sentence_starts) == PASSAGE_SENTENCES or not _ENDED.search(text):
+            yield passage
+            passage = Passage("", [], [], [])
+    if passage.offsets:
+        yield passage
+
+
+def score_from_text(tagger: Tagger, corpus: Corpus) -> TextScores:
+    """A span or a tag is right only if it covers exactly the right characters."""
+    golds = list(passages(corpus))
+    found = list(tagger.tag_texts(passage.text for passage in golds))
+    has_spans = corpus.scheme != "plain"
+    gold_labels, found_labels = zip(*map(_aligned_spans if has_spans else _aligned_tags, golds, found), strict=True)
+    found_starts = [[tagged.offsets[tokens.start][0] for tokens in tagged.sentences] for tagged in found]
+    return TextScores(
+        score(gold_labels, found_labels, spans=has_spans),
+        _tally([passage.offsets for passage in golds], [tagged.offsets for tagged in found]),
+        _tally([_extents(passage.sentence_starts) for passage in golds], list(map(_extents, found_starts))),
+    )
+
+
+def _aligned_tags(gold: Passage, found: TaggedText) -> tuple[list[str | None], list[str]]:
+    tag_at = dict(zip(found.offsets, found.tags, strict=True))
+    return gold.labels, [tag_at.get(place, MISCUT) for place in gold.offsets]
+
+
+def _aligned_spans(gold: Passage, found: TaggedText) -> tuple[list[str | None], list[str]]:
+    """Label the stretches that are left when the text is cut wherever either side starts a token."""
+    starts = sorted({start for start, _ in chain(gold.offsets, found.offsets)})
+
+    def stretches(start: int, end: int) -> tuple[int, int]:
+        return bisect_left(starts, start), bisect_left(starts, end)
+
+    gold_spans = [
+        Span(*stretches(gold.offsets[first][0], gold.offsets[after - 1][1]), type)
+        for first, after, type in spans_of(gold.labels)
+    ]
+    labels: list[str | None] = [*labels_of(gold_spans, len(starts))]
+    for place, label in zip(gold.offsets, gold.labels, strict=True):
+        if label is None:
+            first, after = stretches(*place)
+            labels[first:after] = [None] * (after - first)
+    found_spans = [Span(*stretches(span.start, span.end), span.label) for span in found.spans]
+    return labels, labels_of(found_spans, len(starts))
+
+
+def _extents(starts: list[int]) -> Offsets:
+    return list(pairwise([*starts, -1]))
+
+
+def _tally(gold: list[Offsets], found: list[Offsets]) -> Tally:
+    n_right = sum(len(set(own) & set(other)) for own, other in zip(gold, found, strict=True))
+    return Tally(n_right, sum(map(len, found)), sum(map(len, gold)))

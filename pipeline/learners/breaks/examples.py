@@ -1,0 +1,44 @@
+"""A training batch as text, and which of its breaks a person vouches for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.corpus.schemes import spans_of
+from pipeline.corpus.sentence import Sentences
+from pipeline.learners.breaks.characters import code_points, traits_of
+from pipeline.learners.breaks.counts import BREAK, Gaps
+from pipeline.learners.breaks.pieces import Text, text_of
+from pipeline.model import Labelling
+
+
+def junctions_of(sentences: Sentences, spacings: Sequence[str | None]) -> np.ndarray:
+    """Return what follows each token, in the codes of `pieces`."""
+    own = [
+        "?" * (len(tokens) - 1) + "\r" if spacing is None else spacing + "\n"
+        for tokens, spacing in zip(sentences, spacings, strict=True)
+    ]
+    return np.frombuffer("".join(own).encode(), np.uint8)
+
+
+def corpus_text(sentences: Sentences, junctions: np.ndarray) -> Text:
+    joined = "\0".join([*map("\0".join, sentences), ""])
+    if joined.count("\0") != len(junctions):
+        return corpus_text([[token.replace("\0", "\ufffd") for token in tokens] for tokens in sentences], junctions)
+    codes = code_points(joined)
+    return text_of(codes, traits_of(codes), junctions)
+
+
+def shown_by_labels(gaps: Gaps, text: Text, labellings: Sequence[Labelling], *, has_spans: bool) -> Gaps:
+    """Of a splitter's own cuts, keep those that labels confirm: tokens end at a span's edges, and no sentence in it."""
+    is_edge, is_inner = np.zeros((2, sum(map(len, labellings)) + 1), bool)
+    first = 0
+    for labels in labellings:
+        spans = spans_of(labels) if has_spans else [(i, i + 1, label) for i, label in enumerate(labels) if label]
+        for start, end, _ in spans:
+            is_edge[[first + start, first + end]] = True
+            is_inner[first + start + 1 : first + end] = True
+        first += len(labels)
+    token_after = np.searchsorted(np.flatnonzero(text.codes == 0), text.pieces["start"][np.abs(gaps.pieces)])
+    is_break, is_of_sentences = gaps.outcomes == BREAK, gaps.pieces < 0
+    return gaps.select(np.where(is_of_sentences, ~is_break & is_inner[token_after], is_break & is_edge[token_after]))

@@ -1,0 +1,200 @@
+"""Finding the gaps where a token or a sentence may end, and their contexts.
+
+The same kernels serve a corpus, whose breaks are known, and running text, whose breaks are to be decided.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pipeline.compiled import borrowed, inline, kernel, routine
+from pipeline.learners.breaks.characters import CLASS_BITS, CLOSER, LAST_ASCII, SEPARATOR, TERMINAL, UNSPACED
+from pipeline.learners.breaks.clitics import add_clitics
+from pipeline.learners.breaks.counts import Gaps, add_gap, context, only
+from pipeline.learners.breaks.pieces import (
+    ATTACHED,
+    INSIDE,
+    LINE,
+    SPACED,
+    UNKNOWN,
+    Text,
+    ends_line,
+    is_letters_or_digits,
+    is_punctuation,
+)
+from pipeline.learners.breaks.rules import expects_break, expects_end, note_address, opens_address
+
+# A bare list does not say where its spaces were. Its example counts this much for each space that it supposes away,
+# and less still if it contradicts the rules: "May 5 , 2000" is poor evidence for cutting "5,200".
+_IF_SUPPOSED = 0.5
+_IF_UNEXPECTED = 0.2
+
+_OF_WORDS, _OF_SENTENCES = 0, 16  # keep the hashes of different questions apart
+
+
+@routine
+def _word_contexts(pieces: np.ndarray, far_left: int, right: int, far_right: int, expected: bool) -> tuple:
+    a, b, c, d = pieces[far_left], pieces[right - 1], pieces[right], pieces[far_right]
+    name = _OF_WORDS + 8 * expected
+    is_repeat = b.kind == c.kind and b.category != CLOSER  # "===" is likely to be cut as "***" is
+    return (
+        context(name, 0, 0, 0, 0) if is_repeat else context(name, 0, b.kind, c.kind, 0),
+        context(name + 1, a.kind, b.kind, c.kind, d.kind),
+        context(name + 2, a.shape, b.shape, c.shape, d.shape),
+        context(name + 3, a.word, b.word, c.kind, d.kind),
+        context(name + 4, a.kind, b.kind, c.word, d.word),
+        context(name + 5, a.word, b.word, c.word, d.word),
+    )
+
+
+@inline
+def _chance_of_touching(near: np.record, junction: int) -> float:
+    """Return whether the piece beyond `near` is part of a gap's context. Only punctuation is looked past."""
+    if not is_punctuation(near):
+        return 0.0
+    if junction == UNKNOWN:
+        return _IF_SUPPOSED
+    return 1.0 if junction == INSIDE or junction == ATTACHED else 0.0
+
+
+@routine
+def _add_word_gap(pieces: np.ndarray, i: int, is_corpus: bool, gaps: Gaps, n: int) -> int:
+    """Add the gap before piece i: once for each way in which the text around it may have been spaced."""
+    junction = pieces[i].before
+    touches_left = _chance_of_touching(pieces[i - 1], pieces[i - 1].before)
+    touches_right = _chance_of_touching(pieces[i], pieces[i + 1].before)
+    for far_left, left_weight in ((0, 1.0 * (touches_left < 1)), (i - 2, touches_left)):
+        for far_right, right_weight in ((0, 1.0 * (touches_right < 1)), (i + 1, touches_right)):
+            weight = left_weight * right_weight
+            if weight == 0:
+                continue
+            expected = expects_break(pieces, far_left, i, far_right)
+            is_supposed = weight < 1 or (junction == UNKNOWN and far_left + far_right > 0)
+            outcome = junction != INSIDE if is_corpus else expected
+            if is_supposed and outcome != expected:
+                weight *= _IF_UNEXPECTED
+            n = add_gap(gaps, n, _word_contexts(pieces, far_left, i, far_right, expected), i, outcome, weight)
+    return n
+
+
+@routine
+def _add_word_gaps(pieces: np.ndarray, is_corpus: bool, gaps: Gaps, n: int) -> int:
+    for i in range(1, len(pieces) - 1):
+        first, second = pieces[i - 1], pieces[i]
+        if not second.in_address and opens_address(pieces, i):
+            note_address(pieces, i)
+        if second.before == SPACED or ends_line(second.before):
+            continue
+        if first.kind == UNSPACED and second.kind == UNSPACED:
+            continue
+        if second.before == UNKNOWN and is_letters_or_digits(first) and is_letters_or_digits(second):
+            continue  # these nearly always had a space
+        n = _add_word_gap(pieces, i, is_corpus, gaps, n)
+    return n
+
+
+@inline
+def _belongs_to_last_sentence(pieces: np.ndarray, i: int) -> bool:
+    """Whether piece i is more of a sentence's closing punctuation, and not a quote that opens the next."""
+    if pieces[i].category != CLOSER and pieces[i].category != TERMINAL:
+        return False
+    return pieces[i].before != SPACED or pieces[i + 1].before != ATTACHED or is_punctuation(pieces[i + 1])
+
+
+@inline
+def _may_end_before(pieces: np.ndarray, i: int) -> bool:
+    junction = pieces[i].before
+    if pieces[i - 1].kind == UNSPACED:  # Thai ends its sentences with a space
+        return junction == SPACED or junction == LINE
+    if junction == INSIDE or not is_punctuation(pieces[i - 1]):
+        return False
+    return ends_line(junction) or not _belongs_to_last_sentence(pieces, i)
+
+
+@inline
+def _closing_mark(pieces: np.ndarray, last: int) -> int:
+    """Return the full stop or the like that stands before any closing quotes and brackets, or else `last`."""
+    mark = last
+    while pieces[mark].category == CLOSER and not ends_line(pieces[mark].before):
+        mark -= 1
+    return mark if pieces[mark].category == TERMINAL else last
+
+
+@routine
+def _add_sentence_gaps(pieces: np.ndarray, is_corpus: bool, gaps: Gaps, n: int) -> int:
+    first = 1
+    for i in range(2, len(pieces)):
+        is_end = ends_line(pieces[i].before)
+        # The next sentence of a corpus may be from anywhere, so a sentence's own opening stands in for it.
+        following = first if is_end else i
+        first = i if is_end else first
+        if (is_end and not is_corpus) or not _may_end_before(pieces, i):
+            continue
+        at = _closing_mark(pieces, i - 1)
+        word, mark, after = pieces[at - 1], pieces[at], pieces[following]
+        if pieces[i].before == ATTACHED and mark.kind >> CLASS_BITS <= LAST_ASCII:
+            continue  # only marks such as 。 need no space after them
+        expected = expects_end(pieces, at, following)
+        name = _OF_SENTENCES + 8 * expected
+        setting = 2 * (mark.before == INSIDE) + (at < i - 1)
+        contexts = (
+            context(name, mark.kind, setting, 0, 0),
+            context(name + 1, mark.kind, setting, word.kind, after.category),
+            context(name + 2, mark.kind, setting, word.shape, after.category),
+            context(name + 3, mark.word, setting, word.word, 0),
+            context(name + 4, mark.kind, setting, 0, after.word),
+            context(name + 5, mark.word, setting, word.word, after.word),
+        )
+        n = add_gap(gaps, n, contexts, -i, is_end if is_corpus else expected, 1.0)
+    return n
+
+
+@routine
+def _add_separators(pieces: np.ndarray, gaps: Gaps, n: int) -> int:
+    """Count each separator that is a token of its own, under the complement of its hash."""
+    for i in range(1, len(pieces) - 1):
+        if pieces[i].category == SEPARATOR and pieces[i].before != INSIDE and pieces[i + 1].before != INSIDE:
+            n = add_gap(gaps, n, only(~pieces[i].word), i, True, 1.0)
+    return n
+
+
+@kernel
+def _word_questions(text: Text, gaps: Gaps) -> int:
+    return _add_word_gaps(borrowed(text.pieces), False, borrowed(gaps), 0)
+
+
+@kernel
+def _sentence_questions(text: Text, gaps: Gaps) -> int:
+    return _add_sentence_gaps(borrowed(text.pieces), False, borrowed(gaps), 0)
+
+
+@kernel
+def _examples(text: Text, gaps: Gaps) -> int:
+    text, gaps = borrowed((text, gaps))
+    n = _add_word_gaps(text.pieces, True, gaps, 0)
+    n = _add_sentence_gaps(text.pieces, True, gaps, n)
+    n = _add_separators(text.pieces, gaps, n)
+    return add_clitics(text, gaps, n)
+
+
+def word_questions(text: Text) -> Gaps:
+    return _found(_word_questions, text)
+
+
+def sentence_questions(text: Text) -> Gaps:
+    """These gaps' pieces are numbered below zero, which tells them from the gaps between words."""
+    return _found(_sentence_questions, text)
+
+
+def examples(text: Text) -> Gaps:
+    """Return all that a corpus shows of where tokens and sentences end."""
+    return _found(_examples, text)
+
+
+def _found(find: Callable[[Text, Gaps], int], text: Text) -> Gaps:
+    gaps = Gaps.with_room(len(text.pieces) + 32)
+    n = find(text, gaps)
+    if n > len(gaps.pieces):
+        gaps = Gaps.with_room(n)
+        find(text, gaps)
+    return gaps.select(slice(n))

@@ -1,0 +1,108 @@
+"""What is expected at a gap before anything is learnt: the rules of `split_text`, for pieces."""
+
+from functools import reduce
+
+import numpy as np
+
+from pipeline.compiled import inline, routine
+from pipeline.corpus.text import ABBREVIATIONS
+from pipeline.features.hashing import extend
+from pipeline.learners.breaks.characters import DIGIT, LOWER, TERMINAL, UPPER
+from pipeline.learners.breaks.pieces import (
+    INSIDE,
+    SEED,
+    ends_line,
+    is_letters_or_digits,
+    is_mark,
+    is_punctuation,
+)
+
+FULL_STOP, APOSTROPHE, _COMMA, _COLON, _SLASH, _AT, _EQUALS, _QUOTE, _LESS, _GREATER = map(ord, ".',:/@=\"<>")
+_SOFT_HYPHEN, _WORD_JOINER, _QUESTION, _EXCLAMATION = map(ord, "\xad\u2060?!")
+
+
+def _word_key(word: str) -> np.uint64:
+    with np.errstate(over="ignore"):
+        return reduce(extend.py_func, map(ord, word.lower()), SEED)
+
+
+_LISTED = np.array(sorted(map(_word_key, ABBREVIATIONS)), np.uint64)
+_HTTP, _HTTPS, _WWW = map(_word_key, ("http", "https", "www"))
+
+
+@routine
+def is_abbreviation(pieces: np.ndarray, i: int) -> bool:
+    """Whether piece i is a capital, the last letter of "a.m", or on the list of titles and initials."""
+    piece = pieces[i]
+    is_single = piece.end - piece.start == 1
+    if piece.category == LOWER:
+        return is_single and piece.before == INSIDE and is_mark(pieces[i - 1], FULL_STOP)
+    if piece.category == UPPER and is_single:
+        return True
+    for listed in _LISTED:  # noqa: SIM110
+        if listed == piece.word:
+            return True
+    return False
+
+
+@inline
+def _links(left: np.record, middle: np.record, right: np.record) -> bool:
+    """Whether a mark makes one token of the pieces on its two sides, as in "isn't" and "5,000"."""
+    if not (is_letters_or_digits(left) and is_letters_or_digits(right)):
+        return False
+    if is_mark(middle, _COMMA) or is_mark(middle, _COLON):
+        return left.kind == DIGIT and right.kind == DIGIT
+    is_invisible = is_mark(middle, _SOFT_HYPHEN) or is_mark(middle, _WORD_JOINER)
+    return is_invisible or is_mark(middle, FULL_STOP) or is_mark(middle, APOSTROPHE) or is_mark(middle, _AT)
+
+
+@routine
+def expects_break(pieces: np.ndarray, far_left: int, right: int, far_right: int) -> bool:
+    """Whether a token ends before piece `right`. The far pieces are the next ones out, or 0 for a space."""
+    first, second = pieces[right - 1], pieces[right]
+    if second.in_address or (is_letters_or_digits(first) and is_letters_or_digits(second)):
+        return False
+    if _links(first, second, pieces[far_right]) or _links(pieces[far_left], first, second):
+        return False
+    if not is_mark(second, FULL_STOP):
+        return True
+    if is_mark(first, FULL_STOP):
+        return False
+    return is_mark(pieces[far_right], FULL_STOP) or not is_abbreviation(pieces, right - 1)
+
+
+@routine
+def expects_end(pieces: np.ndarray, mark: int, following: int) -> bool:
+    """Whether the sentence ends with piece `mark` and any brackets or quotes after it."""
+    if pieces[mark].category != TERMINAL:
+        return False
+    if is_mark(pieces[mark], FULL_STOP):
+        word = pieces[mark - 1]
+        is_item_number = word.kind == DIGIT and word.end - word.start <= 3 and ends_line(word.before)
+        if is_item_number or is_abbreviation(pieces, mark - 1):
+            return False
+    is_emphatic = is_mark(pieces[mark], _QUESTION) or is_mark(pieces[mark], _EXCLAMATION)
+    return is_emphatic or pieces[following].category != LOWER
+
+
+@inline
+def opens_address(pieces: np.ndarray, i: int) -> bool:
+    word, after = pieces[i].word, pieces[i + 1]
+    if word == _WWW:
+        return is_mark(after, FULL_STOP)
+    return (word == _HTTP or word == _HTTPS) and is_mark(after, _COLON) and is_mark(pieces[i + 2], _SLASH)
+
+
+@routine
+def note_address(pieces: np.ndarray, first: int) -> None:
+    """A web address runs to the next space, quote or angle bracket, less any punctuation at its end."""
+    last, i = first, first + 1
+    while pieces[i].before == INSIDE:
+        piece = pieces[i]
+        if is_mark(piece, _QUOTE) or is_mark(piece, _LESS) or is_mark(piece, _GREATER):
+            break
+        if not is_punctuation(piece) or is_mark(piece, _SLASH) or is_mark(piece, _EQUALS):
+            last = i
+        i += 1
+    for i in range(first + 1, last + 1):
+        pieces[i].in_address = True
