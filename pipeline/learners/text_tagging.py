@@ -2,33 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, pairwise
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
 from pipeline.corpus.schemes import split_label
 from pipeline.errors import StreamtagError
-from pipeline.features import Words, starts_of
-from pipeline.learners.breaks import Cuts, Splitter
+from pipeline.features import starts_of
+from pipeline.learners.breaks import Splitter
+from pipeline.learners.labelled import Labelled, label
 from pipeline.learners.tagged_text import TaggedText, TextSpan
 from pipeline.model import Model
-from pipeline.model.blocks import by_block
-from pipeline.model.confidence import predictions
 
 BLOCK_CHARACTERS = 2**19
 
 _new_span = partial(tuple.__new__, TextSpan)  # several times as fast as its own constructor
-
-
-class _Labelled(NamedTuple):
-    """The labels and spans of consecutive sentences."""
-
-    labels: np.ndarray
-    confidences: np.ndarray
-    span_firsts: np.ndarray  # whether a span starts at each token
-    span_lengths: np.ndarray
-    span_confidences: np.ndarray
 
 
 def blocks_of(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -50,7 +38,10 @@ def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> l
     cuts = splitter.cut(whole)
     names = (model and model.tagset.labels.names) or ["O"]
     has_spans = model is None or model.tagset.labels.scheme != "plain"
-    labelled = _label(cuts, model)
+    if model and cuts.tokens:
+        labelled = label(model, cuts.token_lists())
+    else:
+        labelled = Labelled.without_spans(np.zeros(len(cuts.tokens), int), np.ones(len(cuts.tokens)))
     tags = np.array(names, object)[labelled.labels].tolist()
 
     text_starts = starts_of(texts) + np.arange(len(texts) + 1)
@@ -58,7 +49,7 @@ def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> l
     shifts = np.repeat(text_starts[:-1], np.diff(token_bounds))
     offsets = cuts.offsets - shifts[:, None]
 
-    firsts = np.flatnonzero(labelled.span_firsts)
+    firsts = np.flatnonzero(labelled.opens_span)
     lasts = firsts + labelled.span_lengths - 1
     types = np.array([split_label(name)[1] if has_spans else name for name in names], object)
     places = zip(cuts.offsets[firsts, 0].tolist(), cuts.offsets[lasts, 1].tolist(), strict=True)
@@ -78,21 +69,3 @@ def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> l
         arrays = offsets[a:b].copy(), labelled.confidences[a:b].copy(), cuts.sentence_starts[e : f + 1] - a
         results.append(TaggedText(text, cuts.tokens[a:b], tags[a:b], spans[c:d], *arrays, has_spans))
     return results
-
-
-def _label(cuts: Cuts, model: Model | None) -> _Labelled:
-    n = len(cuts.tokens)
-    if model is None or not n:
-        return _Labelled(np.zeros(n, int), np.ones(n), np.zeros(n, bool), np.zeros(0, int), np.zeros(0))
-    floats = model.floats_per_token(with_pairs=True)
-    blocks = by_block(cuts.token_lists(), lambda words, _: [_label_block(model, words)], list, floats_per_token=floats)
-    return _Labelled(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def _label_block(model: Model, words: Words) -> _Labelled:
-    found = predictions(model, words, None)
-    ids = model.tagset.labels.ids
-    firsts = np.zeros(len(words), bool)
-    spans = [(s + span.start, span.end - span.start, c) for s, p in zip(words.starts.tolist(), found) for span, c in p.spans]
-    firsts[[s[0] for s in spans]] = True
-    return _Labelled(np.array([ids[l] for p in found for l in p.labels]), np.array([c for p in found for c in p.confidences]), firsts, np.array([s[1] for s in spans], int), np.array([s[2] for s in spans]))

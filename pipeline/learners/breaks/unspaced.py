@@ -24,11 +24,12 @@ TEMPLATES = {
         *("", "form@-2", "form@-1", "form", "form@1", "form@2"),
         *("form@-2 form@-1", "form@-1 form", "form form@1", "form@1 form@2", "form@-1 form@1"),
         *("form@-1 form form@1", "shape@-1 shape shape@1", "shape@-1 form", "form shape@1"),
+        *("shape@-2 shape@-1 shape", "form@-1 shape", "shape form@1"),
     ],
     "columns": ["spelling@-1", "spelling", "spelling@1", "spelling@-1 spelling", "spelling spelling@1"],
     "gazetteers": [],
 }
-EPOCHS, RATE, MARGIN, MAX_MEGABYTES = 6, 0.2, 6.0, 32.0
+EPOCHS, RATE, MARGIN, MAX_MEGABYTES = 6, 0.4, 3.0, 32.0
 LONGEST_WORD = 8  # pieces
 LONGEST_RUN = 2_000  # pieces; text that runs on for longer is cut
 _N_COLUMNS = 3
