@@ -11,6 +11,7 @@ _HOMES = {
     "CRFTagger": "learners.linear",
     "HarmfulUpdateError": "labelling.gate",
     "StreamtagError": "errors",
+    "TaggedText": "learners.tagged_text",
     "Tagger": "learners",
     "TrainingBatch": "training",
     "WorkingModel": "labelling.working_model",

@@ -9,6 +9,7 @@ import regex
 
 from pipeline.corpus.sentence import MAX_LINE_CHARACTERS, MAX_TOKEN_CHARACTERS, Sentence
 from pipeline.corpus.source import CHUNK_BYTES, count_lines
+from pipeline.errors import StreamtagError
 
 LONGEST_SENTENCE = 1_000  # tokens; text that runs on for longer is cut
 GUESSED = "?"  # opens the spacing of a sentence whose tokens were found by a splitter, and not given by a person
@@ -111,7 +112,11 @@ def split_chunks(chunks: Iterable[str], source: str, split: Split = split_text) 
 
 def _split_part(split: Split, text: str, start: int, source: str, line: int) -> Iterator[Sentence]:
     """Split the part of a longer text that begins at character `start`, on `line`."""
-    for sentence in split(text, source):
+    try:
+        sentences = list(split(text, source))
+    except StreamtagError:  # which names a line of this part, so have it raised again with the line of the whole
+        sentences = list(split("\n" * (line - 1) + text, source))
+    for sentence in sentences:
         sentence.line += line - 1
         sentence.start += start
         sentence.offsets = [(first + start, last + start) for first, last in sentence.offsets or ()]

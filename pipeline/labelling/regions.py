@@ -35,3 +35,17 @@ def sentences_of(
         for sentence in sentences:
             sentence.labels = [split_label(str(label))[1] or None for label in sentence.labels or ()]
     return sentences
+
+
+def labelled_characters(sentences: Sequence[Sentence]) -> list[tuple[str, str | None]]:
+    """Return each character with an IOB2 label or a tag of its own, which says the same however the text was cut.
+
+    >>> labelled_characters([Sentence(["in", "UK"], ["O", "B-LOC"])])
+    [('i', 'O'), ('n', 'O'), ('U', 'B-LOC'), ('K', 'I-LOC')]
+    """
+    characters = []
+    for sentence in sentences:
+        for token, label in zip(sentence.tokens, sentence.labels or (), strict=True):
+            later = f"I{label[1:]}" if label and label.startswith("B-") else label
+            characters += [(character, later if i else label) for i, character in enumerate(token)]
+    return characters

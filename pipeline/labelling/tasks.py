@@ -6,7 +6,6 @@ from typing import IO, Any
 
 from pipeline.corpus import Sentence, Span
 from pipeline.corpus.offsets import text_and_offsets, to_utf16
-from pipeline.corpus.text import split_text
 from pipeline.labelling.regions import regions_of
 
 
@@ -28,7 +27,7 @@ def write_label_studio(sentences: Iterable[Sentence], out: IO[str], scheme: str)
     for sentence in map(_as_shown, sentences):
         text = text_and_offsets(sentence)[0]
         data: dict[str, Any] = {"text": text}
-        if [piece.tokens for piece in split_text(text)] != [sentence.tokens] and sentence.text is None:
+        if sentence.text is None:
             data["tokens"] = sentence.tokens  # so that the server learns the sentence as the pool has it
         regions = regions_of(sentence, sentence.labels or (), plain=scheme == "plain")
         result = [label_studio_result(text, region, "label", "text") for region in regions]

@@ -8,17 +8,16 @@ from fastapi import APIRouter, FastAPI, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
-from pydantic_core import to_json
 
 from pipeline import __version__
 from pipeline.corpus.database import StoreError
 from pipeline.errors import StreamtagError, require
-from pipeline.labelling.records import tagged_record
 from pipeline.labelling.store import Annotation
 from pipeline.server import label_studio
 from pipeline.server.bodies import Health, LearnBody, Stored, TagBody, Tagged
 from pipeline.server.guard import Guard, is_loopback
-from pipeline.server.live import LiveModel, ReadOnlyError, Served
+from pipeline.server.live import LiveModel, ReadOnlyError
+from pipeline.server.tagging import tag_response
 
 MIN_TOKEN_CHARACTERS = 8
 # A body up to this size is tagged sooner than a thread could be woken. Larger ones must not hold up /health.
@@ -61,14 +60,15 @@ def _routes(live: LiveModel) -> APIRouter:
     async def tag(body: TagBody, request: Request) -> Response:
         """Tag with the latest model."""
         if len(await request.body()) <= INLINE_BYTES:
-            return _tag(live.served, body)
-        return await run_in_threadpool(_tag, live.served, body)
+            return tag_response(live.served, body)
+        return await run_in_threadpool(tag_response, live.served, body)
 
     @router.post("/learn")
     def learn(body: LearnBody) -> Stored:
         """Store an annotation. It is on disk before the answer comes, and is learnt just after."""
         served, id = live.served, uuid.uuid4().hex if body.id is None else str(body.id)
-        sentences = [s for s in body.labelled(plain=served.is_plain) if any(s.labels or ())]
+        labelled = body.labelled(plain=served.is_plain, split=served.tagger.split_text)
+        sentences = [sentence for sentence in labelled if any(sentence.labels or ())]
         require(sentences, "no token has a known label, so there is nothing to learn")
         served.check(sentences)
         return Stored(id=id, sentences=len(sentences), changed=live.put([Annotation(id, sentences)]) > 0)
@@ -93,18 +93,6 @@ def _routes(live: LiveModel) -> APIRouter:
         )
 
     return router
-
-
-def _tag(served: Served, body: TagBody) -> Response:
-    sentences = body.read()
-    tokens = [sentence.tokens for sentence in sentences]
-    answer: dict[str, object] = {"model_version": served.version.name}
-    if body.details:
-        records = list(map(tagged_record, sentences, served.tagger.predict_with_confidence(tokens)))
-        answer |= {"tags": [record["tags"] for record in records], "sentences": records}
-    else:
-        answer["tags"] = served.tagger.predict_many(tokens)
-    return Response(to_json(answer), media_type="application/json")
 
 
 async def _refusal(_: Request, error: Exception) -> JSONResponse:

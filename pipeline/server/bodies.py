@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstrain
 
 from pipeline.corpus import Sentence, Span
 from pipeline.corpus.sentence import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS, UNKNOWN, with_columns
-from pipeline.corpus.text import split_text
+from pipeline.corpus.text import Split
 from pipeline.errors import StreamtagError, require
 from pipeline.labelling.regions import sentences_of
 
@@ -32,6 +32,11 @@ def _unquoted() -> Iterator[None]:
         raise StreamtagError(f"the text has a token of more than {MAX_TOKEN_CHARACTERS:,} characters") from None
 
 
+def _split_unquoted(text: str, split: Split) -> Iterator[Sentence]:
+    with _unquoted():
+        yield from split(text)
+
+
 class Input(BaseModel):
     """Give one of `text`, `tokens` and `sentences`."""
 
@@ -44,19 +49,19 @@ class Input(BaseModel):
         None, description="Each sentence's extra columns, for a model that uses them."
     )
 
-    def read(self) -> list[Sentence]:
+    def read(self, split: Split) -> Iterator[Sentence]:
+        """Make each sentence only when it is asked for, since a body may hold a great many."""
         self._check_one_kind()
         if self.text is not None:
-            with _unquoted():
-                return list(split_text(self.text))
+            return _split_unquoted(self.text, split)
         sentences = self.sentences or [] if self.tokens is None else [self.tokens]
         if self.columns is None:
-            return list(map(Sentence, sentences))
+            return map(Sentence, sentences)
         fits = len(self.columns) == len(sentences) and all(
             len(column) == len(tokens) for tokens, own in zip(sentences, self.columns, strict=True) for column in own
         )
         require(fits, "columns must hold, for each sentence, lists as long as its tokens")
-        return list(map(Sentence, map(with_columns, sentences, self.columns)))
+        return map(Sentence, map(with_columns, sentences, self.columns))
 
     def _check_one_kind(self) -> None:
         given = sum(value is not None for value in (self.text, self.tokens, self.sentences))
@@ -92,16 +97,16 @@ class LearnBody(Input):
     )
     spans: Annotated[list[Region], Field(fail_fast=True)] | None = None
 
-    def labelled(self, *, plain: bool) -> list[Sentence]:
+    def labelled(self, *, plain: bool, split: Split) -> list[Sentence]:
         self._check_one_kind()
         if self.text is not None:
             require(self.spans is not None and self.tags is None, "text needs spans (or []), and takes no tags")
             spans = [Span(region.start, region.end, region.label) for region in self.spans or ()]
             require(all(start < end <= len(self.text) for start, end, _ in spans), "a span lies outside the text")
             with _unquoted():
-                return sentences_of(self.text, spans, plain=plain)
+                return sentences_of(self.text, spans, plain=plain, split=split)
         require(self.tags is not None and self.spans is None, "tokens and sentences need tags, and take no spans")
-        sentences = self.read()
+        sentences = list(self.read(split))
         labellings: Any = self.tags if self.tokens is None else [self.tags]
         require(len(labellings) == len(sentences), "give one list of tags for each sentence")
         for number, (sentence, labels) in enumerate(zip(sentences, labellings, strict=True), 1):

@@ -149,7 +149,7 @@ def _stored_annotations(origin: Origin, tasks: list[ExportedTask], store: Store)
 
 
 def _predictions(served: Served, project: Project, tasks: list[Json]) -> list[Json]:
-    texts = [_text(project, task) for task in tasks]
+    texts = [_text(served, project, task) for task in tasks]
     tokens = [sentence.tokens for _, sentences in texts for sentence in sentences]
     predictions = iter(served.tagger.predict_with_confidence(tokens))
     answers = []
@@ -163,9 +163,9 @@ def _predictions(served: Served, project: Project, tasks: list[Json]) -> list[Js
     return answers
 
 
-def _text(project: Project, task: Json) -> tuple[str, list[Sentence]]:
+def _text(served: Served, project: Project, task: Json) -> tuple[str, list[Sentence]]:
     try:
-        return project.read(task.get("data"), [], plain=False)
+        return project.read(task.get("data"), [], plain=False, split=served.tagger.split_text)
     except ValueError:
         return "", []  # a task with no usable text still needs its place among the results
 
@@ -188,7 +188,8 @@ def _annotations(
         sentences: list[Sentence] = []
         try:
             if not submission.was_cancelled:
-                sentences = project.read(task.data, submission.result or [], plain=served.is_plain)[1]
+                results, split = submission.result or [], served.tagger.split_text
+                sentences = project.read(task.data, results, plain=served.is_plain, split=split)[1]
                 served.check(sentences)
                 project.mask_missing_types(sentences, served.tagger)
         except ValueError:

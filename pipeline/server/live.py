@@ -12,7 +12,9 @@ from typing import IO, NamedTuple, Self
 
 from pipeline.corpus import Sentence
 from pipeline.corpus.sentence import checked_sentences
+from pipeline.corpus.text import for_learning
 from pipeline.errors import StreamtagError, require
+from pipeline.labelling.regions import labelled_characters
 from pipeline.labelling.store import Annotation, Store
 from pipeline.learners import Tagger, load
 from pipeline.server import worker
@@ -82,7 +84,8 @@ class LiveModel:
 
     def put(self, annotations: Sequence[Annotation]) -> int:
         with self._writing:
-            return self.writable_store().put(annotations)
+            store = self.writable_store()
+            return store.put([_as_stored(annotation) for annotation in annotations if not _is_recut(annotation, store)])
 
     def _start_worker(self, crashes: int) -> subprocess.Popen[bytes]:
         arguments = [str(self.model), str(self.store.path) if self.store else "", str(crashes)]
@@ -112,3 +115,16 @@ class LiveModel:
             position = self.served.version.position
             crashes = crashes + has_started if position == last_position else 1
             self._process, last_position, has_started = self._start_worker(crashes), position, False
+
+
+def _as_stored(annotation: Annotation) -> Annotation:
+    return annotation._replace(sentences=list(map(for_learning, annotation.sentences)))
+
+
+def _is_recut(annotation: Annotation, store: Store) -> bool:
+    """Whether the store has this very annotation of a text, which an earlier version may have cut differently."""
+    sentences = [sentence for sentence in annotation.sentences if any(sentence.labels or ())]
+    if not (sentences and sentences[0].is_cut_from_text):
+        return False
+    stored = [Sentence(row.tokens, row.labels) for row in store.rows("annotation = ?", annotation.id)]
+    return bool(stored) and labelled_characters(stored) == labelled_characters(sentences)

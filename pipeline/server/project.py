@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from pipeline.corpus import Sentence, Span
 from pipeline.corpus.formats.spans import label_studio_spans
 from pipeline.corpus.schemes import split_label
+from pipeline.corpus.text import Split
 from pipeline.errors import StreamtagError, require
 from pipeline.labelling.regions import regions_of, sentences_of
 from pipeline.labelling.tasks import label_studio_result
@@ -37,7 +38,7 @@ class Project:
     controls: tuple[str, ...]
     labels: dict[str, tuple[str, str]] | None
 
-    def read(self, data: Any, results: list[Json], *, plain: bool) -> tuple[str, list[Sentence]]:
+    def read(self, data: Any, results: list[Json], *, plain: bool, split: Split) -> tuple[str, list[Sentence]]:
         """Return a task's text, and its sentences as these results label them. Or raise ValueError."""
         text, tokens = self._text(data), _lookup(data, "tokens")
         is_joined = isinstance(tokens, list) and " ".join(map(str, tokens)) == text
@@ -45,7 +46,7 @@ class Project:
         spans = label_studio_spans(text, ours)
         regions = [Span(start, end, _LABEL.validate_python(_canonical(type))) for start, end, type in spans]
         tokens = _TOKENS.validate_python(tokens) if is_joined else None
-        return text, sentences_of(text, regions, plain=plain, tokens=tokens)
+        return text, sentences_of(text, regions, plain=plain, tokens=tokens, split=split)
 
     def mask_missing_types(self, sentences: list[Sentence], tagger: Tagger) -> None:
         """Where the model finds a type that the project lacks, no region means unknown rather than O."""

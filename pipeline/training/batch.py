@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.corpus.schemes import types_of
 from pipeline.corpus.sentence import Sentences, checked_sentences, is_list
+from pipeline.corpus.text import GUESSED
 from pipeline.errors import StreamtagError, require
 from pipeline.features import Words
 from pipeline.model import Gold, Labelling, Tagset
@@ -25,7 +26,7 @@ class TrainingBatch:
     documents: Sequence[str | None] | None = None  # the name of each sentence's document
     marks: Collection[str] | None = None  # the only types of span that the labels mark
     labelled_by: Labeller = "person"
-    spacings: Sequence[str | None] | None = None  # each sentence's `Sentence.spacing`
+    spacings: Sequence[str | None] | None = None  # each sentence's `Sentence.spacing`; see also `for_learning`
 
     def checked(self, n_columns: int) -> "TrainingBatch":
         """Refuse what does not fit together, and leave out the sentences that have no known label."""
@@ -39,6 +40,9 @@ class TrainingBatch:
         if self.documents is not None:
             is_named = all(isinstance(name, str | None) for name in self.documents)
             require(is_named and len(self.documents) == len(sentences), "name the document of each sentence")
+        if self.spacings is not None:
+            fits = len(self.spacings) == len(sentences) and all(map(_is_spacing, self.spacings, sentences))
+            require(fits, "a spacing must have a space or a plus for each token of its sentence but the last")
         require(self.labelled_by in ("person", "model"), "labelled_by must be person or model")
         marks = None if self.marks is None else _as_marks(self.marks, labels)
         batch = replace(self, sentences=sentences, labels=labels, marks=marks)
@@ -75,6 +79,13 @@ class EncodedBatch:
 
 def _has_known_label(tags: Labelling) -> bool:
     return bool(tags) and (tags[0] is not None or tags.count(None) < len(tags))
+
+
+def _is_spacing(spacing: str | None, tokens: Sequence[str]) -> bool:
+    if not isinstance(spacing, str):
+        return spacing is None
+    gaps = spacing.removeprefix(GUESSED)
+    return len(gaps) == max(len(tokens) - 1, 0) and not gaps.strip(" +")
 
 
 def _as_labels(place: int, n_tokens: int, given: Labelling | None) -> Labelling:

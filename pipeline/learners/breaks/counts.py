@@ -29,7 +29,7 @@ class Gaps(NamedTuple):
     """Places where a break may fall. Kernels fill these arrays for as long as there is room."""
 
     contexts: np.ndarray  # (gaps, N_CONTEXTS)
-    pieces: np.ndarray  # the number of the piece after each gap
+    pieces: np.ndarray  # the number of the piece after each gap; negated if the question is of a sentence's end
     outcomes: np.ndarray  # what the corpus has there or, in running text, what the rules expect
     weights: np.ndarray  # how much each counts as an example
 

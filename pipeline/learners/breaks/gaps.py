@@ -3,8 +3,6 @@
 The same kernels serve a corpus, whose breaks are known, and running text, whose breaks are to be decided.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel, routine
@@ -159,42 +157,36 @@ def _add_separators(pieces: np.ndarray, gaps: Gaps, n: int) -> int:
 
 
 @kernel
-def _word_questions(text: Text, gaps: Gaps) -> int:
-    return _add_word_gaps(borrowed(text.pieces), False, borrowed(gaps), 0)
-
-
-@kernel
-def _sentence_questions(text: Text, gaps: Gaps) -> int:
-    return _add_sentence_gaps(borrowed(text.pieces), False, borrowed(gaps), 0)
-
-
-@kernel
-def _examples(text: Text, gaps: Gaps) -> int:
+def _find(text: Text, gaps: Gaps, of_words: bool, of_sentences: bool, is_corpus: bool) -> int:
     text, gaps = borrowed((text, gaps))
-    n = _add_word_gaps(text.pieces, True, gaps, 0)
-    n = _add_sentence_gaps(text.pieces, True, gaps, n)
-    n = _add_separators(text.pieces, gaps, n)
-    return add_clitics(text, gaps, n)
+    n = np.int64(0)  # a literal would have each routine compiled twice
+    if of_words:
+        n = _add_word_gaps(text.pieces, is_corpus, gaps, n)
+    if of_sentences:
+        n = _add_sentence_gaps(text.pieces, is_corpus, gaps, n)
+    if is_corpus:
+        n = _add_separators(text.pieces, gaps, n)
+        n = add_clitics(text, gaps, n)
+    return n
 
 
 def word_questions(text: Text) -> Gaps:
-    return _found(_word_questions, text)
+    return _found(text, of_words=True)
 
 
 def sentence_questions(text: Text) -> Gaps:
-    """These gaps' pieces are numbered below zero, which tells them from the gaps between words."""
-    return _found(_sentence_questions, text)
+    return _found(text, of_sentences=True)
 
 
 def examples(text: Text) -> Gaps:
     """Return all that a corpus shows of where tokens and sentences end."""
-    return _found(_examples, text)
+    return _found(text, of_words=True, of_sentences=True, is_corpus=True)
 
 
-def _found(find: Callable[[Text, Gaps], int], text: Text) -> Gaps:
+def _found(text: Text, *, of_words: bool = False, of_sentences: bool = False, is_corpus: bool = False) -> Gaps:
     gaps = Gaps.with_room(len(text.pieces) + 32)
-    n = find(text, gaps)
+    n = _find(text, gaps, of_words, of_sentences, is_corpus)
     if n > len(gaps.pieces):
         gaps = Gaps.with_room(n)
-        find(text, gaps)
+        _find(text, gaps, of_words, of_sentences, is_corpus)
     return gaps.select(slice(n))
