@@ -1,5 +1,6 @@
 """Best labels and spans with their confidences, as arrays. Long texts have too many to take one by one."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,10 +37,11 @@ class Labelled(NamedTuple):
 def label(model: Model, sentences: Sentences) -> Labelled:
     """Return what `predict_with_confidence` does, for at least one sentence."""
     floats = model.floats_per_token(with_pairs=False)
-    return Labelled.joined(by_block(sentences, lambda words, _: _parts(model, words), tuple, floats_per_token=floats))
+    nothing = partial(Labelled.without_spans, np.zeros(0, int), np.zeros(0))
+    return Labelled.joined(by_block(sentences, lambda words, _: _parts(model, words), nothing, floats_per_token=floats))
 
 
-def _parts(model: Model, words: Words) -> list:
+def _parts(model: Model, words: Words) -> list[Labelled]:
     lattice = model.lattice(words)
     paths = model.best_paths(words, None, lattice)
     if not model.tagset.states.has_spans:

@@ -3,6 +3,8 @@
 The same kernels serve a corpus, whose breaks are known, and running text, whose breaks are to be decided.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel, routine
@@ -47,12 +49,12 @@ def _word_contexts(pieces: np.ndarray, far_left: int, right: int, far_right: int
 
 @inline
 def _chance_of_touching(near: np.record, junction: int) -> float:
-    """Return whether the piece beyond `near` is part of a gap's context. Only punctuation is looked past."""
+    """Return the chance that the piece beyond `near` is in a gap's context. Only punctuation is looked past."""
     if not is_punctuation(near):
         return 0.0
     if junction == UNKNOWN:
         return _IF_SUPPOSED
-    return 1.0 if junction == INSIDE or junction == ATTACHED else 0.0
+    return 1.0 if junction in (INSIDE, ATTACHED) else 0.0
 
 
 @routine
@@ -103,7 +105,7 @@ def _belongs_to_last_sentence(pieces: np.ndarray, i: int) -> bool:
 def _may_end_before(pieces: np.ndarray, i: int) -> bool:
     junction = pieces[i].before
     if pieces[i - 1].kind == UNSPACED:  # Thai ends its sentences with a space
-        return junction == SPACED or junction == LINE
+        return junction in (SPACED, LINE)
     if junction == INSIDE or not is_punctuation(pieces[i - 1]):
         return False
     return ends_line(junction) or not _belongs_to_last_sentence(pieces, i)
@@ -159,7 +161,7 @@ def _add_separators(pieces: np.ndarray, gaps: Gaps, n: int) -> int:
 @kernel
 def _find(text: Text, gaps: Gaps, of_words: bool, of_sentences: bool, is_corpus: bool) -> int:
     text, gaps = borrowed((text, gaps))
-    n = np.int64(0)  # a literal would have each routine compiled twice
+    n: Any = np.int64(0)  # a literal would have each routine compiled twice
     if of_words:
         n = _add_word_gaps(text.pieces, is_corpus, gaps, n)
     if of_sentences:

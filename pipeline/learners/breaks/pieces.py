@@ -80,7 +80,7 @@ def is_mark(piece: np.record, code: int) -> bool:
 
 @inline
 def ends_line(junction: int) -> bool:
-    return junction == LINE or junction == BARE_LINE
+    return junction in (LINE, BARE_LINE)
 
 
 @inline

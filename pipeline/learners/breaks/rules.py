@@ -1,4 +1,7 @@
-"""What is expected at a gap before anything is learnt: the rules of `split_text`, for pieces."""
+"""What is expected at a gap before anything is learnt: the rules of `split_text`, for pieces.
+
+A model's counts say how its corpus departs from these rules, so they may not change within a format version.
+"""
 
 from functools import reduce
 
@@ -7,10 +10,11 @@ import numpy as np
 from pipeline.compiled import inline, routine
 from pipeline.corpus.text import ABBREVIATIONS
 from pipeline.features.hashing import extend
-from pipeline.learners.breaks.characters import DIGIT, LOWER, TERMINAL, UPPER
+from pipeline.learners.breaks.characters import CLOSER, DIGIT, LOWER, TERMINAL, UPPER
 from pipeline.learners.breaks.pieces import (
     INSIDE,
     SEED,
+    SPACED,
     ends_line,
     is_letters_or_digits,
     is_mark,
@@ -82,7 +86,8 @@ def expects_end(pieces: np.ndarray, mark: int, following: int) -> bool:
         if is_item_number or is_abbreviation(pieces, mark - 1):
             return False
     is_emphatic = is_mark(pieces[mark], _QUESTION) or is_mark(pieces[mark], _EXCLAMATION)
-    return is_emphatic or pieces[following].category != LOWER
+    is_quoted = pieces[mark + 1].category == CLOSER and pieces[mark + 1].before != SPACED  # "Why?" he said
+    return (is_emphatic and not is_quoted) or pieces[following].category != LOWER
 
 
 @inline
@@ -90,7 +95,7 @@ def opens_address(pieces: np.ndarray, i: int) -> bool:
     word, after = pieces[i].word, pieces[i + 1]
     if word == _WWW:
         return is_mark(after, FULL_STOP)
-    return (word == _HTTP or word == _HTTPS) and is_mark(after, _COLON) and is_mark(pieces[i + 2], _SLASH)
+    return (word in (_HTTP, _HTTPS)) and is_mark(after, _COLON) and is_mark(pieces[i + 2], _SLASH)
 
 
 @routine

@@ -79,7 +79,8 @@ class LearntSplitter(Splitter):
 
     def stage(self, batch: TrainingBatch, *, has_spans: bool) -> list[Write]:
         is_guessed = [bool(spacing and spacing.startswith(GUESSED)) for spacing in batch.spacings or ()]
-        examples, writes = [], []
+        examples: list[Gaps] = []
+        writes: list[Write] = []
         if any(is_guessed):
             examples.append(_confirmed(batch.select(np.flatnonzero(is_guessed).tolist()), has_spans))
             batch = batch.select(i for i, guessed in enumerate(is_guessed) if not guessed)
