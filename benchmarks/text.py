@@ -78,7 +78,6 @@ def cost_of_learning() -> Iterator[Row]:
 
 
 def speed(tagger: Tagger, news: str) -> Iterator[Row]:
-    from benchmarks.peers import SPACY_OPTIONS
     from benchmarks.support.spacy_ner import SpacyNER
 
     articles = news.split("\n\n")
@@ -94,7 +93,7 @@ def speed(tagger: Tagger, news: str) -> Iterator[Row]:
     yield Row("tag_text on the news as one string", at_once, "tokens/s", at_least=target)
     yield Row("tag_text on one article at a time", one_by_one, "tokens/s")
 
-    rival, train = SpacyNER(**SPACY_OPTIONS | {"epochs": 1}), split("sinhala-ner").train
+    rival, train = SpacyNER(epochs=1, batch_size=32, dropout=0.1), split("sinhala-ner").train
     some = articles[:500]
     with threadpool_limits(1):
         rival.learn_many(train.tokens, train.labels)

@@ -3,13 +3,17 @@
 import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel, routine
-from pipeline.features.hashing import extend
+from pipeline.features import KeyIndex
+from pipeline.features.hashing import extend, key_of
 from pipeline.learners.breaks.characters import CASELESS, CLASS_BITS
-from pipeline.learners.breaks.counts import BREAK, NO_BREAK, Counts, Gaps, add_gap, context, only
+from pipeline.learners.breaks.counts import BOTH, BREAK, NO_BREAK, Counts, Gaps, add_gap, context, only
 from pipeline.learners.breaks.pieces import ATTACHED, INSIDE, UNKNOWN, Text, is_mark
 from pipeline.learners.breaks.rules import APOSTROPHE
 
+ANY_CLITIC = np.uint64(key_of("clitic"))
 _OF_ENDINGS, _OF_PLACES = 32, 33
+_IF_SUPPOSED = 0.05  # "it s" in a bare list may have had its space, so one "its" outweighs many
+_LONGEST_CLITIC = 2  # letters after its apostrophe
 
 
 @inline
@@ -28,32 +32,80 @@ def _place(word: np.uint64, n_letters: int) -> np.uint64:
     return context(_OF_PLACES, word, n_letters, 0, 0)
 
 
+@inline
+def _is_short_word(piece: np.record) -> bool:
+    return piece.kind == CASELESS and piece.end - piece.start <= _LONGEST_CLITIC
+
+
+@inline
+def _with_letters(word: np.uint64, text: Text, i: int) -> np.uint64:
+    """Return the hash of a word that goes on with piece i."""
+    for traits in text.traits[text.pieces[i].start : text.pieces[i].end]:
+        word = extend(word, traits >> CLASS_BITS)
+    return word
+
+
+@routine
+def _add_cut_word(word: np.uint64, text: Text, i: int, gaps: Gaps, n: int) -> int:
+    """Add that a word is cut in two before piece i, and how many letters into it that is."""
+    weight = 1.0 if text.pieces[i].before == ATTACHED else _IF_SUPPOSED
+    n = add_gap(gaps, n, only(word), i, True, weight)
+    return add_gap(gaps, n, only(_place(word, text.pieces[i - 1].end - text.pieces[i - 1].start)), i, True, 1.0)
+
+
+@routine
+def _add_clitic(letters: np.uint64, i: int, gaps: Gaps, n: int) -> int:
+    """Add a clitic that has an apostrophe, under the complement of the hash of its letters."""
+    return add_gap(gaps, add_gap(gaps, n, only(ANY_CLITIC), i, True, 1.0), only(~letters), i, True, 1.0)
+
+
 @routine
 def add_clitics(text: Text, gaps: Gaps, n: int) -> int:
-    """Add a corpus's examples of endings, and of words that it cuts in two, with the place of the cut."""
-    for i in range(1, len(text.pieces) - 1):
-        first, second = text.pieces[i - 1], text.pieces[i]
-        follows_letters = first.kind == CASELESS and second.kind == CASELESS
+    """Add a corpus's examples of "n't" and "'s", and of letters before an apostrophe that stay in their word."""
+    pieces = text.pieces
+    for i in range(1, len(pieces) - 1):
+        piece, following = pieces[i], pieces[i + 1]
+        if following.before != INSIDE:
+            continue
+        may_lean = pieces[i - 1].kind == CASELESS and piece.before in (ATTACHED, UNKNOWN)
         ending = _ending(text, i)
-        if ending != 0:
-            if second.end - second.start > 1:
-                n = add_gap(gaps, n, only(ending), i + 1, False, 1.0)
-            elif follows_letters and (second.before == ATTACHED or second.before == UNKNOWN):
-                n = add_gap(gaps, n, only(ending), i, True, 1.0)
-        elif follows_letters and second.before == ATTACHED:
-            word = first.word
-            for traits in text.traits[second.start : second.end]:
-                word = extend(word, traits >> CLASS_BITS)
-            n = add_gap(gaps, n, only(word), i, True, 1.0)
-            n = add_gap(gaps, n, only(_place(word, first.end - first.start)), i, True, 1.0)
+        if ending != 0 and piece.end - piece.start > 1:
+            n = add_gap(gaps, n, only(ending), i + 1, False, 1.0)
+        elif ending != 0 and may_lean:
+            n = add_gap(gaps, n, only(ending), i, True, 1.0)
+            if _is_short_word(pieces[i + 2]):  # then "dont" is cut as "don't" is
+                n = _add_clitic(_with_letters(piece.word, text, i + 2), i, gaps, n)
+                whole = _with_letters(_with_letters(pieces[i - 1].word, text, i), text, i + 2)
+                n = _add_cut_word(whole, text, i, gaps, n)
+        elif may_lean and is_mark(piece, APOSTROPHE) and _is_short_word(following):
+            n = _add_clitic(following.word, i, gaps, n)
     return n
+
+
+@kernel
+def _add_cut_words(text: Text, seconds: np.ndarray, gaps: Gaps) -> None:
+    for k, i in enumerate(seconds):
+        _add_cut_word(_with_letters(text.pieces[i - 1].word, text, i), text, i, gaps, 2 * k)
+
+
+def cut_words(text: Text, counts: Counts, examples: Gaps) -> Gaps:
+    """Return examples of words that are cut in two. In a bare list, "it s" is taken for one if "'s" is a clitic."""
+    is_word, before = text.pieces["kind"] == CASELESS, text.pieces["before"]
+    touches = (before == ATTACHED) | ((before == UNKNOWN) & _is_seen(~text.pieces["word"], counts, examples))
+    seconds = np.flatnonzero(is_word[:-1] & is_word[1:] & touches[1:]) + 1
+    gaps = Gaps.with_room(2 * len(seconds))
+    _add_cut_words(text, seconds, gaps)
+    return gaps
 
 
 def whole_words(text: Text, counts: Counts, examples: Gaps) -> Gaps:
     """Return examples of words left whole. Only those are counted that have also been cut, as "it|s" may be."""
     words = text.pieces["word"]
-    was_cut = (counts.of(words)[:, BREAK] > 0) | np.isin(words, examples.contexts[:, -1])
-    return Gaps.of_keys(words[was_cut], NO_BREAK)
+    return Gaps.of_keys(words[_is_seen(words, counts, examples)], NO_BREAK)
+
+
+def _is_seen(keys: np.ndarray, counts: Counts, examples: Gaps) -> np.ndarray:
+    return (counts.of(keys)[:, BREAK] > 0) | (KeyIndex(examples.contexts[:, BOTH]).find(keys) > 0)
 
 
 @kernel

@@ -9,7 +9,7 @@ from pipeline.corpus.sentence import Sentence
 from pipeline.corpus.text import GUESSED, LONGEST_SENTENCE, split_text
 from pipeline.learners.breaks import clitics, gaps, unspaced
 from pipeline.learners.breaks.characters import CASELESS, SEPARATOR, code_points, traits_of
-from pipeline.learners.breaks.counts import BREAK, Counts, Gaps
+from pipeline.learners.breaks.counts import BOTH, BREAK, Counts, Gaps
 from pipeline.learners.breaks.cuts import Cuts, substrings
 from pipeline.learners.breaks.examples import corpus_text, junctions_of, shown_by_labels
 from pipeline.learners.breaks.pieces import ATTACHED, INSIDE, LINE, SPACED, Text, text_of
@@ -26,6 +26,7 @@ class Totals(NamedTuple):
     sentences: NonNegativeInt = 0
     words: NonNegativeInt = 0  # runs of letters in spaced scripts, in sentences whose spacing is known
     clitics: NonNegativeInt = 0  # those of them that touch the one before
+    has_apostrophe_clitics: bool = False
 
     @property
     def has_many_clitics(self) -> bool:
@@ -103,9 +104,12 @@ class LearntSplitter(Splitter):
             is_word, before = text.pieces["kind"] == CASELESS, text.pieces["before"]
             n_clitics = np.count_nonzero(is_word[1:] & is_word[:-1] & (before[1:] == ATTACHED))
             n_words = np.count_nonzero(is_word & ((before == SPACED) | (before == ATTACHED)))
-            totals = Totals(totals.sentences, totals.words + int(n_words), totals.clitics + int(n_clitics))
-        if totals.clitics:
-            examples.append(clitics.whole_words(text, self.counts, examples[0]))
+            totals = totals._replace(words=totals.words + int(n_words), clitics=totals.clitics + int(n_clitics))
+        if np.count_nonzero(examples[0].contexts[:, BOTH] == clitics.ANY_CLITIC):
+            totals = totals._replace(has_apostrophe_clitics=True)
+        if totals.clitics or totals.has_apostrophe_clitics:
+            examples.append(clitics.cut_words(text, self.counts, examples[0]))
+            examples.append(clitics.whole_words(text, self.counts, Gaps.joined(examples)))
         writes = [assign(self, totals=totals)]
         if totals.has_many_clitics and any(spacings):
             text = unspaced.as_unspaced(text, junctions)
@@ -163,7 +167,9 @@ def restore_splitter(state: State) -> Splitter:
 def _confirmed(batch: TrainingBatch, has_spans: bool) -> Gaps:
     spacings = [str(spacing).removeprefix(GUESSED) for spacing in batch.spacings or ()]
     text = corpus_text(batch.sentences, junctions_of(batch.sentences, spacings))
-    return shown_by_labels(gaps.examples(text), text, batch.labels, has_spans=has_spans)
+    examples = gaps.examples(text)
+    examples = Gaps.joined([examples, clitics.cut_words(text, Counts(), examples)])
+    return shown_by_labels(examples, text, batch.labels, has_spans=has_spans)
 
 
 def _cut_again(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -102,6 +102,11 @@ def test_true_spacing_teaches_words_that_are_cut_in_two_unless_they_are_more_oft
     assert cut(tagger, "Cannot see its tail") == ["Can not see its tail"]
 
 
+def test_a_clitic_is_found_without_its_apostrophe_unless_that_makes_a_known_word():
+    tagger = taught(["I do n't know", "he 's in", "that s all", "it s late", "it s here", "its tail"])
+    assert cut(tagger, "thats its tail, dont go") == ["that s its tail , do nt go"]
+
+
 def test_a_corpus_with_many_clitics_has_them_found_in_new_words():
     nouns = ["בית", "ספר", "ילד", "גן", "כלב", "שיר", "עץ", "ים", "דג", "אור"]
     lines = [f"{prefix}|{noun} גדול ו|{noun} קטן" for prefix in "הב" for noun in nouns]
