@@ -49,12 +49,13 @@ def loss(name: str, tagger: Tagger, test: Corpus) -> Row:
 def losses() -> Iterator[Row]:
     for name in SPLITS:
         yield loss(f"{name}, rejoined", trained(split(name).train), split(name).test)
-    # The train split of english-pos is this very file, so the models that are scored on it learn other sentences.
+    # The train split of english-pos is this very file, so only the first two models meet new sentences.
     ewt = read_corpus(CORPORA / "samples" / "en_ewt-ud-dev.conllu", label_column="xpos")
     first, second = Corpus(ewt[:1000], "plain"), Corpus(ewt[1000:], "plain")
     others = Corpus([*split("english-pos").dev, *split("english-pos").test], "plain")
     yield loss("EWT's own text, taught bare lists", trained(others), second)
     yield loss("EWT's own text, taught true spacing", trained(first), second)
+    yield loss("EWT's own text, taught those same sentences as bare lists", trained(split("english-pos").train), ewt)
 
 
 def chinese() -> Iterator[Row]:

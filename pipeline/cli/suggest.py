@@ -72,7 +72,7 @@ def _write(sentences: list[Sentence], out: Path, format: str, scheme: str) -> No
 def _sentences(tagger: "Tagger", pool: list[Path], reading: Reading) -> Iterator[Sentence]:
     from pipeline.labelling.evaluation import check_columns
 
-    for batch in stream_batches(pool, columns=tagger.columns, **reading):
+    for batch in stream_batches(pool, columns=tagger.columns, split=tagger.split_text, **reading):
         check_columns(tagger, batch)
         yield from batch
 

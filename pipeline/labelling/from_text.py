@@ -2,14 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from pipeline.corpus import Corpus, Sentence, Span
 from pipeline.corpus.offsets import Offsets, text_and_offsets
 from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.features import starts_of
 from pipeline.learners import Tagger
 from pipeline.learners.breaks.characters import UNSPACED_SCRIPTS
 from pipeline.learners.tagged_text import TaggedText
@@ -81,8 +84,12 @@ def score_from_text(tagger: Tagger, corpus: Corpus) -> TextScores:
     has_spans = corpus.scheme != "plain"
     gold_labels, found_labels = zip(*map(_aligned_spans if has_spans else _aligned_tags, golds, found), strict=True)
     found_starts = [[tagged.offsets[tokens.start][0] for tokens in tagged.sentences] for tagged in found]
+    scores = score(gold_labels, found_labels, spans=has_spans)
+    # A span that is found may cross sentences, so each passage's counts stand at its first sentence.
+    by_sentence = np.zeros((len(corpus), 3), scores.by_sentence.dtype)
+    by_sentence[starts_of([passage.sentence_starts for passage in golds])[:-1]] = scores.by_sentence
     return TextScores(
-        score(gold_labels, found_labels, spans=has_spans),
+        replace(scores, by_sentence=by_sentence),
         _tally([passage.offsets for passage in golds], [tagged.offsets for tagged in found]),
         _tally([_extents(passage.sentence_starts) for passage in golds], list(map(_extents, found_starts))),
     )
