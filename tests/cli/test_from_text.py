@@ -14,7 +14,9 @@ def model(streamtag, save, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["tag", "suggest"])
-@pytest.mark.parametrize(("content", "name"), [("Maj. Opio came.", "a.txt"), ([{"text": "Maj. Opio came."}], "a.jsonl")])
+@pytest.mark.parametrize(
+    ("content", "name"), [("Maj. Opio came.", "a.txt"), ([{"text": "Maj. Opio came."}], "a.jsonl")]
+)
 def test_a_learnt_title_stays_whole(streamtag, save, model, command, content, name):
     [line] = streamtag(command, model, save(content, name), "--to", "jsonl").out.splitlines()
     assert json.loads(line)["tokens"] == ["Maj.", "Opio", "came", "."]
