@@ -23,7 +23,7 @@ def test_a_learnt_title_stays_whole(streamtag, save, model, command, content, na
 
 
 def test_evaluate_scores_from_text(streamtag, save, model):
-    test = save(CORPUS.replace("Maj.", "Gen.", 1), "test.conll")
+    test = save(CORPUS.replace("Maj.", "Brig.", 1), "test.conll")
     scores = json.loads(streamtag("evaluate", model, test, "--from-text", "--json").out)
     given = json.loads(streamtag("evaluate", model, test, "--json").out)
     assert (scores["sentences"], scores["on_given_tokens"]) == (2, given["f1"])

@@ -100,7 +100,7 @@ def test_bodies_are_limited_with_or_without_a_length(model, serving):
 
 
 def test_a_fault_is_logged_without_the_body(rig, monkeypatch, capsys):
-    monkeypatch.setattr(app, "_tag", lambda _, body: int(body.text))
+    monkeypatch.setattr(app, "tag_response", lambda _, body: int(body.text))
     assert rig.post("/tag", json={"text": "secret"}).status_code == 500
     log = capsys.readouterr().err
     assert "ValueError" in log

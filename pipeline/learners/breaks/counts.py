@@ -18,6 +18,7 @@ from pipeline.transaction import Write, assign
 N_GENERAL, LEFT, RIGHT, BOTH, N_CONTEXTS = 3, 3, 4, 5, 6
 NO_BREAK, BREAK = 0, 1
 CAPACITY = 2**19  # contexts
+_LEAST_ROOM = 1_000
 
 # How many examples it takes for each context to count as much as all that is more general.
 _SMOOTHING = np.array([6.0, 3.0, 3.0, 0.5, 0.5, 0.1])
@@ -130,11 +131,8 @@ class Counts:
     def stage(self, gaps: Gaps) -> list[Write]:
         """Return the writes that count these examples."""
         keys = gaps.contexts
-        if len(self.index) + keys.size >= min(len(self.counts), CAPACITY):
-            larger = self._with_room(keys.size)
-            larger._add(gaps)
-            is_full = len(larger.index) > 3 * CAPACITY // 4
-            return [assign(self, **vars(larger._commonest() if is_full else larger))]
+        if len(self.index) + keys.size >= len(self.counts):
+            return [assign(self, **vars(self._copy_with(gaps)))]
         return [Write(partial(self._add, gaps), partial(self._restore, keys, self.of(keys), len(self.index)))]
 
     def state(self) -> State:
@@ -156,14 +154,17 @@ class Counts:
 
     def _restore(self, keys: np.ndarray, counts: np.ndarray, n_contexts: int) -> None:
         self.counts[self.index.find(keys)] = counts
-        self.index = KeyIndex(self.index.keys[:n_contexts], room=len(self.counts))
+        self.index = KeyIndex(self.index.keys[:n_contexts], room=len(self.counts) - 1)
 
-    def _with_room(self, n_more: int) -> "Counts":
-        """Doubling the room keeps the cost for each context constant."""
-        room = n_more + min(len(self.index), CAPACITY // 4)
-        return Counts(**self.state(), room=room)
-
-    def _commonest(self) -> "Counts":
-        keys, counts = self.state().values()
-        kept = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[: CAPACITY // 2])
-        return Counts(keys[kept], counts[kept])
+    def _copy_with(self, gaps: Gaps) -> "Counts":
+        """Return a copy that has counted these too. Doubling its room keeps the cost for each context constant."""
+        index = KeyIndex(self.index.keys, room=len(self.index) + gaps.contexts.size // 4)
+        rows = index.add(gaps.contexts)
+        counts = np.zeros((len(index) + 1, 2), np.float32)
+        counts[: len(self.index) + 1] = self.counts[: len(self.index) + 1]
+        _count(counts, rows, gaps.outcomes, gaps.weights)
+        keys, counts = index.keys, counts[1:]
+        if len(keys) > 3 * CAPACITY // 4:
+            commonest = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[: CAPACITY // 2])
+            keys, counts = keys[commonest], counts[commonest]
+        return Counts(keys, counts, room=min(len(keys) + _LEAST_ROOM, CAPACITY - len(keys)))
