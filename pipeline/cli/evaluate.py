@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.errors import Errors, Page, check_page, show_result, write_page
 from pipeline.cli.from_text import FromText, show_from_text
 from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import AsJson
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.cli.score_tables import show_scores
 from pipeline.corpus import read_corpus
 from pipeline.corpus.reader import notify_repairs
 from pipeline.errors import require
@@ -21,13 +21,18 @@ def evaluate(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled files or folders.")],
     threads: Threads = 1,
     from_text: FromText = False,
+    errors: Errors = False,
+    page: Page = None,
     as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
     """Score a model on labelled data: by type, by seen and unseen words, and its commonest confusions."""
-    from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
+    from pipeline.labelling.evaluation import check_fit, predict_as_read, score_on, warn_if_learnt
+    from pipeline.labelling.mistakes import explained, find_mistakes
 
+    check_page(page)
+    require(not (from_text and (errors or page)), "--errors and --page list errors on the file's own tokens only")
     tagger = load_trained(model)
     corpus = read_corpus(files, split=tagger.split_text, **reading)
     check_fit(tagger, corpus)
@@ -38,4 +43,10 @@ def evaluate(
     if from_text:
         show_from_text(tagger, corpus, scores.headline, as_json)
         return
-    show_scores(scores, as_json)
+    mistakes = []
+    if errors or page:
+        predicted = predict_as_read(tagger, corpus.tokens, threads)
+        mistakes = explained(find_mistakes(corpus, predicted, scores.mode), tagger)
+    if page:
+        write_page(page, f"Errors of {model.name} on {', '.join(file.name for file in files)}", mistakes, scores)
+    show_result(scores, mistakes if errors else None, as_json)

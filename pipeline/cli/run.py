@@ -31,28 +31,23 @@ def run(
 ) -> None:
     """Compare online learning with retraining, and write a report. Run it again to continue."""
     from pipeline.corpus.catalogue import CorpusUnavailableError
-    from pipeline.experiment.data import load_experiment
     from pipeline.experiment.driver import Driver
     from pipeline.experiment.findings import Findings
-    from pipeline.experiment.folder import default_folder, describe, locked_results
-    from pipeline.experiment.results import Results, file_name
-    from pipeline.experiment.workers import hire
+    from pipeline.experiment.folder import locked_results, prepare
+    from pipeline.experiment.results import Results
+    from pipeline.experiment.workers import start_workers
     from pipeline.report.page import write_report
     from pipeline.report.provenance import data_notes, overview
 
     require(jobs == 1 or not scheduler, "give --jobs or --scheduler, not both")
     try:
-        settings, dataset = load_experiment(experiment)
+        settings, dataset, config, folder = prepare(experiment, out)
     except CorpusUnavailableError as error:
         if not fallback:
             raise
         say(f"{error}\nThe corpus is out of reach, so {fallback} runs instead.")
-        settings, dataset = load_experiment(fallback)
-    config = describe(settings, dataset)
-    folder = out or default_folder(config)
-    if not out and folder.name != file_name(settings.name):
-        say(f"{folder.with_name(file_name(settings.name))} holds other results, so these go to {folder}.")
-    with hire(min(jobs, len(config["plan"])), scheduler) as workers, locked_results(folder, config) as results:
+        settings, dataset, config, folder = prepare(fallback, out)
+    with start_workers(min(jobs, len(config["plan"])), scheduler) as workers, locked_results(folder, config) as results:
         say(" ".join([overview(results), *data_notes(results.data)]))
         _run_steps(Driver(settings, dataset, results), workers)
         say("Writing the report.")
@@ -73,7 +68,8 @@ def _run_steps(driver: "Driver", workers: "Workers") -> None:
     bar = progress.add_task("", total=len(results.plan), completed=len(results.records))
 
     def name(step: "Step") -> str:
-        run = f"{step.learner} {step.regime}{' active' * (step.order == 'active')}, seed {step.seed}"
+        regime = f"{step.regime} active" if step.order == "active" else step.regime
+        run = f"{step.learner} {regime}, seed {step.seed}"
         return f"{run}, " + (f"step {step.number}/{results.n_steps}" if step.number > 0 else "extra point")
 
     def finished(step: "Step") -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
-from pipeline.corpus.formats.job import tag_share
+from pipeline.corpus.formats.input_file import tag_share
 from pipeline.corpus.options import ReadOptions
 from pipeline.corpus.schemes import SPAN_LABEL, join_label, scheme_of, split_label
 from pipeline.corpus.sentence import MAX_LABELS, UNKNOWN, Sentence, quote
@@ -227,12 +227,14 @@ def _regions_are_tags(all_counts: Sequence[LabelCounts], kind: str, known_tags: 
         if counts.has_regions:
             for (_, label), count in counts.pairs.items():
                 labels[label] += count
+        elif "O" in counts.first_lines and any(map(SPAN_LABEL.fullmatch, counts.first_lines)):
+            return False  # they are read together with spans
     types: Counter[str] = Counter()
     for label in filter(SPAN_LABEL.fullmatch, labels):
         types[split_label(label)[1]] += labels[label]
     if kind == "spans":
         return False
-    if kind == "plain" and types.total() > labels["O"]:
+    if kind == "plain" and types.total() > labels["O"] and not all(map(_ENTITY.fullmatch, types)):
         return True
     n_known = sum(count for type, count in types.items() if type in known_tags)
     n_parts_of_speech = sum(count for type, count in types.items() if _PART_OF_SPEECH.fullmatch(type))

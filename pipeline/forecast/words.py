@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from pipeline.corpus.grouping import BY_SENTENCE, SHUFFLED
 from pipeline.forecast.result import HORIZON, Forecast, Interval
 from pipeline.forecast.trend import FEWEST_SIZES
 from pipeline.scoring.wording import points, seconds
@@ -44,14 +45,24 @@ def headline(forecast: Forecast) -> str:
                 f"The target {goal} is out of reach with this model: the curve stands at {now}, "
                 f"and {HORIZON:,} times as many would give about {points(best)}.{hope}"
             )
-    bound = "" if needed.high else ", with no upper bound"
-    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all {_range(needed)}{bound}."
+    bounds = ends(needed) if needed.high else f"{ends(needed)}, with no upper bound"
+    return f"The target {goal} needs about {roughly(needed.estimate)} sentences in all (80% interval: {bounds})."
 
 
 def statements(forecast: Forecast) -> list[str]:
     """Return the headline, then everything else that the forecast can say."""
-    parts = headline, _further, _cost, _score_at, _doubling, _reach, _log_fit, _types, _times, _self_check
-    return [text for part in parts if (text := part(forecast))]
+    answers = headline, caution, _further, _cost, _score_at, _doubling
+    background = _basis, _chosen, _reach, _log_fit, _types, _times, _self_check
+    return [text for part in (*answers, *background) if (text := part(forecast))]
+
+
+def caution(forecast: Forecast) -> str | None:
+    """Say so if the figures may not hold on new documents."""
+    if forecast.points.basis == "shuffled":
+        return f"{SHUFFLED}. For those, give a test set of other documents with --test."
+    if forecast.points.basis == "sentences":
+        return f"{BY_SENTENCE}."
+    return None
 
 
 def roughly(count: float) -> str:
@@ -64,13 +75,14 @@ def roughly(count: float) -> str:
     return f"{round(round(count), (3 if digits[0] in '12' else 2) - len(digits)):,}"
 
 
-def _range(interval: Interval, write: Callable[[float], str] = roughly, name: str = "80% interval: ") -> str:
-    high = "or more" if interval.high is None else f"to {write(interval.high)}"
-    return f"({name}{write(interval.low)} {high})"
+def ends(interval: Interval, write: Callable[[float], str] = roughly) -> str:
+    if interval.high is None:
+        return f"{write(interval.low)} or more"
+    return f"{write(interval.low)} to {write(interval.high)}"
 
 
 def about(interval: Interval, write: Callable[[float], str] = roughly) -> str:
-    return f"{write(interval.estimate)} {_range(interval, write, name='')}"
+    return f"{write(interval.estimate)} ({ends(interval, write)})"
 
 
 def _further(forecast: Forecast) -> str | None:
@@ -105,7 +117,7 @@ def _score_at(forecast: Forecast) -> str | None:
     score = forecast.score_at
     return (
         f"At {forecast.at:,} sentences, the {forecast.points.metric} should be "
-        f"{points(score.estimate)} {_range(score, points)}."
+        f"{points(score.estimate)} (80% interval: {ends(score, points)})."
     )
 
 
@@ -116,7 +128,27 @@ def _doubling(forecast: Forecast) -> str | None:
     cost = "" if price is None else f", for a cost of {_money(have * price)}"
     return (
         f"The next doubling, from {have:,} to {2 * have:,} sentences, buys "
-        f"{points(gain.estimate)} points {_range(gain, points, name='')}{cost}."
+        f"{points(gain.estimate)} points ({ends(gain, points)}){cost}."
+    )
+
+
+def _basis(forecast: Forecast) -> str | None:
+    tested_on = {
+        "documents": "whole documents that were held out",
+        "stretches": "long stretches that were held out, as too few documents are marked",
+        "test": "your test set",
+    }.get(forecast.points.basis or "")
+    if not tested_on:
+        return None
+    return f"The scores are on {tested_on}. The intervals include the variation between documents."
+
+
+def _chosen(forecast: Forecast) -> str | None:
+    if not forecast.points.chosen_after:
+        return None
+    return (
+        "The later sentences are taken to have been chosen by `suggest`, so they were learnt in their order and "
+        "never scored on. The forecast expects their head start to fade; choosing on from a large pool may do better."
     )
 
 
@@ -128,7 +160,7 @@ def _reach(forecast: Forecast) -> str | None:
         f"The forecast reaches {forecast.reach:,.1f} times as far as the data: "
         f"{len(sizes)} sizes, from {sizes[0]:,.0f} to {sizes[-1]:,.0f} sentences."
     )
-    return text + " That is a long way, so buy in stages and forecast again." * (forecast.reach > FAR)
+    return f"{text} That is a long way, so buy in stages and forecast again." if forecast.reach > FAR else text
 
 
 def _log_fit(forecast: Forecast) -> str | None:
@@ -139,7 +171,7 @@ def _log_fit(forecast: Forecast) -> str | None:
     if forecast.target is not None and forecast.status != "met":
         needed = line.needed(forecast.target)
         says += f" and meets the target at {needed:,}" if needed else " and never rises to the target"
-    caveat = " It has no ceiling, so it tends to be too hopeful." * (forecast.trend == "rising")
+    caveat = " It has no ceiling, so it tends to be too hopeful." if forecast.trend == "rising" else ""
     return f"For comparison, the log fit, {line.formula('sentences')}, gives {says}.{caveat}"
 
 
