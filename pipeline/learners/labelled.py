@@ -12,6 +12,7 @@ from pipeline.features import Words
 from pipeline.lattice import Lattice
 from pipeline.model import Model
 from pipeline.model.blocks import by_block
+from pipeline.model.states import States
 
 CACHED_FLOATS = 2**18  # the probabilities of pairs are worked out for few enough tokens to stay in the cache
 
@@ -26,60 +27,74 @@ class Labelled(NamedTuple):
     span_confidences: np.ndarray
 
     @classmethod
-    def without_spans(cls, labels: np.ndarray, confidences: np.ndarray) -> "Labelled":
-        return cls(labels, confidences, np.zeros(len(labels), bool), np.zeros(0, int), np.zeros(0))
-
-    @classmethod
-    def joined(cls, parts: list["Labelled"]) -> "Labelled":
-        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def outside(cls, n_tokens: int) -> "Labelled":
+        """Return the answer of a model that has learnt nothing."""
+        return cls(np.zeros(n_tokens, int), np.ones(n_tokens), np.zeros(n_tokens, bool), np.zeros(0, int), np.zeros(0))
 
 
 def label(model: Model, sentences: Sentences) -> Labelled:
     """Return what `predict_with_confidence` does, for at least one sentence."""
-    floats = model.floats_per_token(with_pairs=False)
-    nothing = partial(Labelled.without_spans, np.zeros(0, int), np.zeros(0))
-    return Labelled.joined(by_block(sentences, lambda words, _: _parts(model, words), nothing, floats_per_token=floats))
+    floats, if_empty = model.floats_per_token(with_pairs=False), partial(Labelled.outside, 0)
+    blocks = by_block(sentences, lambda words, _: [_label_block(model, words)], if_empty, floats_per_token=floats)
+    return Labelled(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def _parts(model: Model, words: Words) -> list[Labelled]:
+def _label_block(model: Model, words: Words) -> Labelled:
+    states = model.tagset.states
     lattice = model.lattice(words)
     paths = model.best_paths(words, None, lattice)
-    if not model.tagset.states.has_spans:
-        marginals = model.posterior(lattice, words).marginals
-        return [Labelled.without_spans(*_labels_and_confidences(model, paths, marginals))]
-    part_numbers = words.starts[:-1] * model.floats_per_token(with_pairs=True) // CACHED_FLOATS
-    bounds = [0, *(np.flatnonzero(np.diff(part_numbers)) + 1).tolist(), len(part_numbers)]
-    parts = []
-    for first, after in pairwise(bounds):
-        starts = words.starts[first : after + 1]
-        tokens = slice(starts[0], starts[-1])
-        transitions = lattice.transitions[tokens] if len(lattice.transitions) > 1 else lattice.transitions
-        part = Lattice(lattice.emissions[tokens], transitions, starts - starts[0])
-        parts.append(_with_spans(model, words, part, paths[tokens]))
-    return parts
+    marginals = model.posterior(lattice, words).marginals
+    labels = states.label_of[paths]
+    if not states.has_spans:
+        return Labelled.outside(len(paths))._replace(labels=labels, confidences=_of_labels(states, labels, marginals))
 
-
-def _labels_and_confidences(model: Model, paths: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labels = model.tagset.states.label_of[paths]
-    if not model.tagset.states.marks_ends:
-        return labels, marginals[np.arange(len(paths)), paths].clip(0, 1)
-    belongs = model.tagset.states.label_of == np.arange(len(model.tagset.labels))[:, None]
-    return labels, np.einsum("ts,ts->t", marginals, belongs.astype(np.float32)[labels]).clip(0, 1)
-
-
-def _with_spans(model: Model, words: Words, lattice: Lattice, paths: np.ndarray) -> Labelled:
-    states = model.tagset.states
-    posterior = model.posterior(lattice, words, per_token=True)
     is_inner = states.first[paths] < 0  # paths are legal, so these go on with the span before them
     is_in_span = paths != states.ids["O"]
     opens_span = is_in_span & ~is_inner
     firsts = np.flatnonzero(opens_span)
     stops = np.flatnonzero(is_in_span & ~np.append(is_inner[1:], False)) + 1
-    chances = lattice.segment_probabilities(posterior, paths, np.stack([firsts, stops, paths[stops - 1]], axis=1))
+    chance_of = partial(_segment_probabilities, model, lattice, paths, marginals)
+    chances = chance_of(firsts, stops, paths[stops - 1])
     if states.scheme == "IOB2":  # whose labels for a span are also how a longer one begins
         inner_of = np.array([states.ids.get(join_label("I", split_label(state)[1]), 0) for state in states])
         can_go_on = ~np.isin(stops, lattice.starts)
-        longer = np.stack([firsts, stops + 1, inner_of[paths[firsts]]], axis=1)[can_go_on]
-        chances[can_go_on] -= lattice.segment_probabilities(posterior, paths, longer)
-    labels, confidences = _labels_and_confidences(model, paths, posterior.marginals)
-    return Labelled(labels, confidences, opens_span, stops - firsts, chances.clip(0, 1))
+        chances[can_go_on] -= chance_of(firsts[can_go_on], stops[can_go_on] + 1, inner_of[paths[firsts[can_go_on]]])
+    return Labelled(labels, _of_labels(states, labels, marginals), opens_span, stops - firsts, chances.clip(0, 1))
+
+
+def _of_labels(states: States, labels: np.ndarray, marginals: np.ndarray) -> np.ndarray:
+    """Return each token's probability of its own label, whose one or two states are neighbours."""
+    tokens, all_labels = np.arange(len(labels)), np.arange(states.label_of[-1] + 1)
+    first = np.searchsorted(states.label_of, all_labels)[labels]
+    last = np.searchsorted(states.label_of, all_labels, "right")[labels] - 1
+    return (marginals[tokens, first] + marginals[tokens, last] * (first < last)).clip(0, 1)
+
+
+def _segment_probabilities(
+    model: Model,
+    lattice: Lattice,
+    paths: np.ndarray,
+    marginals: np.ndarray,
+    firsts: np.ndarray,
+    stops: np.ndarray,
+    last_states: np.ndarray,
+) -> np.ndarray:
+    """A segment of one token has its marginal. The others need pairs, which only their sentences are given."""
+    chances = marginals[firsts, last_states].astype(float)
+    long = np.flatnonzero(stops - firsts > 1)
+    sentences, sentence_of = np.unique(np.searchsorted(lattice.starts, firsts[long], "right") - 1, return_inverse=True)
+    starts = np.concatenate([[0], np.cumsum(lattice.lengths[sentences])])  # once they are laid end to end
+    shifts = lattice.starts[sentences] - starts[:-1]
+    tokens = np.arange(starts[-1]) + np.repeat(shifts, np.diff(starts))
+    segments = np.stack([firsts[long] - shifts[sentence_of], stops[long] - shifts[sentence_of], last_states[long]], 1)
+
+    part_numbers = starts[:-1] * model.floats_per_token(with_pairs=True) // CACHED_FLOATS
+    bounds = np.append(np.unique(part_numbers, return_index=True)[1], len(sentences))
+    segment_bounds = np.searchsorted(sentence_of, bounds)
+    for (first, after), (a, b) in zip(pairwise(bounds.tolist()), pairwise(segment_bounds.tolist()), strict=True):
+        start, own = starts[first], tokens[starts[first] : starts[after]]
+        transitions = lattice.transitions[own] if len(lattice.transitions) > 1 else lattice.transitions
+        part = Lattice(lattice.emissions.take(own, axis=0), transitions, starts[first : after + 1] - start)
+        posterior = part.tempered(model.temperature).posterior(per_token=True)
+        chances[long[a:b]] = part.segment_probabilities(posterior, paths[own], segments[a:b] - (start, start, 0))
+    return chances

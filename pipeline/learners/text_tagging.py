@@ -38,10 +38,7 @@ def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> l
     cuts = splitter.cut(whole)
     names = (model and model.tagset.labels.names) or ["O"]
     has_spans = model is None or model.tagset.labels.scheme != "plain"
-    if model and cuts.tokens:
-        labelled = label(model, cuts.token_lists())
-    else:
-        labelled = Labelled.without_spans(np.zeros(len(cuts.tokens), int), np.ones(len(cuts.tokens)))
+    labelled = label(model, cuts.token_lists()) if model and cuts.tokens else Labelled.outside(len(cuts.tokens))
     tags = np.array(names, object)[labelled.labels].tolist()
 
     text_starts = starts_of(texts) + np.arange(len(texts) + 1)

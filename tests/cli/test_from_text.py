@@ -29,3 +29,4 @@ def test_evaluate_scores_from_text(streamtag, save, model):
     assert (scores["sentences"], scores["on_given_tokens"]) == (2, given["f1"])
     assert [scores["breaks"]["tokens"][count] for count in ("correct", "predicted", "gold")] == [8, 10, 9]
     assert "token F1 84.21" in streamtag("evaluate", model, test, "--from-text").out
+    assert "own tokens only" in streamtag("evaluate", model, test, "--from-text", "--errors").err

@@ -23,9 +23,9 @@ def junctions_of(sentences: Sentences, spacings: Sequence[str | None]) -> np.nda
 
 def corpus_text(sentences: Sentences, junctions: np.ndarray) -> Text:
     joined = "\0".join([*map("\0".join, sentences), ""])
-    if joined.count("\0") != len(junctions):
-        return corpus_text([[token.replace("\0", "\ufffd") for token in tokens] for tokens in sentences], junctions)
     codes = code_points(joined)
+    if len(codes) - np.count_nonzero(codes) != len(junctions):  # some token holds a NUL
+        return corpus_text([[token.replace("\0", "\ufffd") for token in tokens] for tokens in sentences], junctions)
     return text_of(codes, traits_of(codes), junctions)
 
 

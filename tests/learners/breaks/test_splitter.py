@@ -13,6 +13,7 @@ from pipeline.corpus import Span
 from pipeline.corpus.offsets import label_characters
 from pipeline.corpus.text import LONGEST_SENTENCE, for_learning, split_chunks, split_text
 from pipeline.labelling.from_text import score_from_text
+from pipeline.learners.breaks import Splitter
 
 THAI = ["ฉัน|กิน|ข้าว", "เขา|กิน|ปลา", "ฉัน|ไป|โรงเรียน", "แม่|ไป|ตลาด", "เขา|ชอบ|แมว", "แม่|ชอบ|ข้าว|มาก"]
 KHMER = ["ខ្ញុំ|ទៅ|ផ្សារ|។", "គាត់|ទៅ|សាលា|។", "ខ្ញុំ|ញ៉ាំ|បាយ|។", "គាត់|ញ៉ាំ|ត្រី|។"]
@@ -219,8 +220,6 @@ def test_a_spacing_that_does_not_fit_is_refused(spacings):
 
 
 def test_learning_breaks_changes_no_weight_of_the_tagger():
-    from pipeline.learners.breaks import Splitter
-
     rng = random.Random(0)
     sentences = [line.split("|") for line in THAI + CHINESE]
     learning, fixed = make_tagger("crf"), make_tagger("crf")

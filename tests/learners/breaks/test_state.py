@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline import StreamtagError, WorkingModel, load, make_tagger
+from pipeline import StreamtagError, TrainingBatch, WorkingModel, load, make_tagger
 from pipeline.corpus.text import split_text
 from pipeline.model.file import read_state, write_state
 
@@ -77,8 +77,6 @@ def test_the_counts_are_bounded_and_keep_what_is_common(monkeypatch):
 
 @pytest.mark.parametrize("n_updates", [0, 1, 3])
 def test_staging_changes_nothing_and_any_of_its_writes_can_be_undone(n_updates):
-    from pipeline import TrainingBatch
-
     splitter = make_tagger("crf").splitter
     for _ in range(n_updates):
         for write in splitter.stage(TrainingBatch(SENTENCES, LABELS), has_spans=True):
