@@ -24,6 +24,6 @@ def show_from_text(tagger: "Tagger", corpus: "Corpus", on_given_tokens: float, a
         breaks = {"tokens": tokens.as_dict(), "sentences": sentences.as_dict()}
         show_json(labels.as_dict() | {"breaks": breaks, "on_given_tokens": on_given_tokens})
         return
-    show_scores(labels, as_json=False)
+    show_scores(labels)
     show(f"Cut from text: token F1 {points(tokens.f1)}   sentence F1 {points(sentences.f1)}")
     show(f"On the file's own tokens: {labels.headline_name} {points(on_given_tokens)}")
