@@ -136,10 +136,14 @@ class Counts:
         return [Write(partial(self._add, gaps), partial(self._restore, keys, self.of(keys), len(self.index)))]
 
     def state(self) -> State:
+        if not len(self.index):
+            return {}
         return {"keys": self.index.keys, "counts": self.counts[1 : len(self.index) + 1]}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        if "keys" not in state and "counts" not in state:
+            return cls()
         keys = array_in(state, "keys", np.uint64, None)
         counts = array_in(state, "counts", np.float32, len(keys), 2)
         if (counts < 0).any():

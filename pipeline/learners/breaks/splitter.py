@@ -23,9 +23,9 @@ MANY_CLITICS = 0.05
 
 
 class Totals(NamedTuple):
-    sentences: NonNegativeInt = 0
-    words: NonNegativeInt = 0  # runs of letters in spaced scripts, in sentences whose spacing is known
-    clitics: NonNegativeInt = 0  # those of them that touch the one before
+    sentences: int = 0
+    words: int = 0  # runs of letters in spaced scripts, in sentences whose spacing is known
+    clitics: int = 0  # those of them that touch the one before
     has_apostrophe_clitics: bool = False
 
     @property
@@ -158,7 +158,7 @@ def restore_splitter(state: State) -> Splitter:
         return Splitter()
     splitter = LearntSplitter()
     splitter.counts = Counts.from_state(state)
-    splitter.totals = value_in(state, "totals", Totals)
+    splitter.totals = Totals(*value_in(state, "totals", tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, bool]))
     if crf := part_of(state, "crf."):
         splitter.crf = unspaced.restore(crf)
     return splitter

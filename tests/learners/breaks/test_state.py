@@ -53,7 +53,7 @@ def test_a_model_of_format_version_2_cuts_as_it_did():
         ("counts", np.negative),
         ("counts", lambda counts: counts + np.nan),
         ("keys", np.zeros_like),
-        ("totals", lambda _: [-1, 0, 0]),
+        ("totals", lambda _: [-1, 0, 0, False]),
         ("crf.weights", lambda weights: weights[1:]),
     ],
 )
