@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.errors import Errors, Page, check_page, show_result, write_page
+from pipeline.cli.from_text import FromText, show_from_text
 from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import AsJson
 from pipeline.cli.reading import Reading, with_reading
@@ -19,6 +20,7 @@ def evaluate(
     model: Model,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled files or folders.")],
     threads: Threads = 1,
+    from_text: FromText = False,
     errors: Errors = False,
     page: Page = None,
     as_json: AsJson = False,
@@ -30,12 +32,17 @@ def evaluate(
     from pipeline.labelling.mistakes import explained, find_mistakes
 
     check_page(page)
-    tagger, corpus = load_trained(model), read_corpus(files, **reading)
+    require(not (from_text and (errors or page)), "--errors and --page list errors on the file's own tokens only")
+    tagger = load_trained(model)
+    corpus = read_corpus(files, split=tagger.split_text, **reading)
     check_fit(tagger, corpus)
     scores = score_on(tagger, corpus, by_novelty=True, threads=threads)
     require(scores.tokens, f"{files[0]}: every label is unknown, so there is nothing to score")
     notify_repairs(corpus)
     warn_if_learnt(tagger, corpus)
+    if from_text:
+        show_from_text(tagger, corpus, scores.headline, as_json)
+        return
     mistakes = []
     if errors or page:
         predicted = predict_as_read(tagger, corpus.tokens, threads)

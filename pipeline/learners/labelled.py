@@ -1,0 +1,100 @@
+"""Best labels and spans with their confidences, as arrays. Long texts have too many to take one by one."""
+
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.corpus.schemes import join_label, split_label
+from pipeline.corpus.sentence import Sentences
+from pipeline.features import Words
+from pipeline.lattice import Lattice
+from pipeline.model import Model
+from pipeline.model.blocks import by_block
+from pipeline.model.states import States
+
+CACHED_FLOATS = 2**18  # the probabilities of pairs are worked out for few enough tokens to stay in the cache
+
+
+class Labelled(NamedTuple):
+    """Sentences laid end to end. The first three arrays have an entry for each token, the others for each span."""
+
+    labels: np.ndarray
+    confidences: np.ndarray
+    opens_span: np.ndarray
+    span_lengths: np.ndarray
+    span_confidences: np.ndarray
+
+    @classmethod
+    def outside(cls, n_tokens: int) -> "Labelled":
+        """Return the answer of a model that has learnt nothing."""
+        return cls(np.zeros(n_tokens, int), np.ones(n_tokens), np.zeros(n_tokens, bool), np.zeros(0, int), np.zeros(0))
+
+
+def label(model: Model, sentences: Sentences) -> Labelled:
+    """Return what `predict_with_confidence` does, for at least one sentence."""
+    floats, if_empty = model.floats_per_token(with_pairs=False), partial(Labelled.outside, 0)
+    blocks = by_block(sentences, lambda words, _: [_label_block(model, words)], if_empty, floats_per_token=floats)
+    return Labelled(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def _label_block(model: Model, words: Words) -> Labelled:
+    states = model.tagset.states
+    lattice = model.lattice(words)
+    paths = model.best_paths(words, None, lattice)
+    marginals = model.posterior(lattice, words).marginals
+    labels = states.label_of[paths]
+    if not states.has_spans:
+        return Labelled.outside(len(paths))._replace(labels=labels, confidences=_of_labels(states, labels, marginals))
+
+    is_inner = states.first[paths] < 0  # paths are legal, so these go on with the span before them
+    is_in_span = paths != states.ids["O"]
+    opens_span = is_in_span & ~is_inner
+    firsts = np.flatnonzero(opens_span)
+    stops = np.flatnonzero(is_in_span & ~np.append(is_inner[1:], False)) + 1
+    chance_of = partial(_segment_probabilities, model, lattice, paths, marginals)
+    chances = chance_of(firsts, stops, paths[stops - 1])
+    if states.scheme == "IOB2":  # whose labels for a span are also how a longer one begins
+        inner_of = np.array([states.ids.get(join_label("I", split_label(state)[1]), 0) for state in states])
+        can_go_on = ~np.isin(stops, lattice.starts)
+        chances[can_go_on] -= chance_of(firsts[can_go_on], stops[can_go_on] + 1, inner_of[paths[firsts[can_go_on]]])
+    return Labelled(labels, _of_labels(states, labels, marginals), opens_span, stops - firsts, chances.clip(0, 1))
+
+
+def _of_labels(states: States, labels: np.ndarray, marginals: np.ndarray) -> np.ndarray:
+    """Return each token's probability of its own label, whose one or two states are neighbours."""
+    tokens, all_labels = np.arange(len(labels)), np.arange(states.label_of[-1] + 1)
+    first = np.searchsorted(states.label_of, all_labels)[labels]
+    last = np.searchsorted(states.label_of, all_labels, "right")[labels] - 1
+    return (marginals[tokens, first] + marginals[tokens, last] * (first < last)).clip(0, 1)
+
+
+def _segment_probabilities(
+    model: Model,
+    lattice: Lattice,
+    paths: np.ndarray,
+    marginals: np.ndarray,
+    firsts: np.ndarray,
+    stops: np.ndarray,
+    last_states: np.ndarray,
+) -> np.ndarray:
+    """A segment of one token has its marginal. The others need pairs, which only their sentences are given."""
+    chances = marginals[firsts, last_states].astype(float)
+    long = np.flatnonzero(stops - firsts > 1)
+    sentences, sentence_of = np.unique(np.searchsorted(lattice.starts, firsts[long], "right") - 1, return_inverse=True)
+    starts = np.concatenate([[0], np.cumsum(lattice.lengths[sentences])])  # once they are laid end to end
+    shifts = lattice.starts[sentences] - starts[:-1]
+    tokens = np.arange(starts[-1]) + np.repeat(shifts, np.diff(starts))
+    segments = np.stack([firsts[long] - shifts[sentence_of], stops[long] - shifts[sentence_of], last_states[long]], 1)
+
+    part_numbers = starts[:-1] * model.floats_per_token(with_pairs=True) // CACHED_FLOATS
+    bounds = np.append(np.unique(part_numbers, return_index=True)[1], len(sentences))
+    segment_bounds = np.searchsorted(sentence_of, bounds)
+    for (first, after), (a, b) in zip(pairwise(bounds.tolist()), pairwise(segment_bounds.tolist()), strict=True):
+        start, own = starts[first], tokens[starts[first] : starts[after]]
+        transitions = lattice.transitions[own] if len(lattice.transitions) > 1 else lattice.transitions
+        part = Lattice(lattice.emissions.take(own, axis=0), transitions, starts[first : after + 1] - start)
+        posterior = part.tempered(model.temperature).posterior(per_token=True)
+        chances[long[a:b]] = part.segment_probabilities(posterior, paths[own], segments[a:b] - (start, start, 0))
+    return chances

@@ -1,0 +1,68 @@
+"""Tagging many texts as one, so that the work on each is shared among them."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from pipeline.corpus.schemes import split_label
+from pipeline.errors import StreamtagError
+from pipeline.features import starts_of
+from pipeline.learners.breaks import Splitter
+from pipeline.learners.labelled import Labelled, label
+from pipeline.learners.tagged_text import TaggedText, TextSpan
+from pipeline.model import Model
+
+BLOCK_CHARACTERS = 2**19
+
+_new_span = partial(tuple.__new__, TextSpan)  # several times as fast as its own constructor
+
+
+def blocks_of(texts: Iterable[str]) -> Iterator[list[str]]:
+    block, size = [], 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise StreamtagError(f"a text must be a string, not {type(text).__name__}")
+        block.append(text)
+        size += len(text) + 1
+        if size >= BLOCK_CHARACTERS:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
+def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> list[TaggedText]:
+    whole = "\n".join(texts)
+    cuts = splitter.cut(whole)
+    names = (model and model.tagset.labels.names) or ["O"]
+    has_spans = model is None or model.tagset.labels.scheme != "plain"
+    labelled = label(model, cuts.token_lists()) if model and cuts.tokens else Labelled.outside(len(cuts.tokens))
+    tags = np.array(names, object)[labelled.labels].tolist()
+
+    text_starts = starts_of(texts) + np.arange(len(texts) + 1)
+    token_bounds = np.searchsorted(cuts.offsets[:, 0], text_starts)
+    shifts = np.repeat(text_starts[:-1], np.diff(token_bounds))
+    offsets = cuts.offsets - shifts[:, None]
+
+    firsts = np.flatnonzero(labelled.opens_span)
+    lasts = firsts + labelled.span_lengths - 1
+    types = np.array([split_label(name)[1] if has_spans else name for name in names], object)
+    places = zip(cuts.offsets[firsts, 0].tolist(), cuts.offsets[lasts, 1].tolist(), strict=True)
+    columns = (
+        offsets[firsts, 0].tolist(),
+        offsets[lasts, 1].tolist(),
+        types[labelled.labels[firsts]].tolist(),
+        [whole[start:end] for start, end in places],
+        labelled.span_confidences.tolist(),
+    )
+    spans = list(map(_new_span, zip(*columns, strict=True)))
+
+    results = []
+    bounds = token_bounds, np.searchsorted(firsts, token_bounds), np.searchsorted(cuts.sentence_starts, token_bounds)
+    of_tokens, of_spans, of_sentences = (pairwise(own.tolist()) for own in bounds)
+    for text, (a, b), (c, d), (e, f) in zip(texts, of_tokens, of_spans, of_sentences, strict=True):
+        arrays = offsets[a:b].copy(), labelled.confidences[a:b].copy(), cuts.sentence_starts[e : f + 1] - a
+        results.append(TaggedText(text, cuts.tokens[a:b], tags[a:b], spans[c:d], *arrays, has_spans))
+    return results
