@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
-KERNEL_TESTS := tests/features tests/lattice tests/learners/linear tests/learners/neural/test_layers.py \
+KERNEL_TESTS := tests/features tests/lattice tests/learners/linear tests/learners/breaks tests/learners/neural/test_layers.py \
 	tests/released/test_formats.py tests/sklearn/test_arguments.py tests/sklearn/test_items.py
 
 .PHONY: run test test-lowest bench

@@ -1,6 +1,7 @@
 """Learning a batch on the record: which files a model has had, and how it tagged each one beforehand."""
 
 import hashlib
+import json
 import time
 import unicodedata
 from collections.abc import Collection
@@ -12,6 +13,7 @@ from pipeline.corpus import Corpus
 from pipeline.errors import StreamtagError
 from pipeline.labelling.changes import Batch
 from pipeline.labelling.evaluation import score_on
+from pipeline.labelling.regions import labelled_characters
 from pipeline.learners import Tagger
 from pipeline.scoring import Tally
 from pipeline.scoring.drift import DriftDetector
@@ -73,6 +75,11 @@ def fingerprint(corpus: Corpus) -> str:
         for tokens, labels in zip(corpus.tokens, corpus.labels, strict=True)
     ]
     return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:32]
+
+
+def fingerprint_of_text(corpus: Corpus) -> str:
+    """Hash characters and labels, which stay the same when a model comes to cut the text differently."""
+    return hashlib.sha256(json.dumps(labelled_characters(corpus)).encode()).hexdigest()[:32]
 
 
 def score_and_learn(tagger: Tagger, corpus: Corpus, batch: Batch, dev: Corpus | None = None) -> Entry:

@@ -1,22 +1,26 @@
 """Learning files in a session: skipping those learnt before, taking in corrections, and stopping harm."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from pipeline.corpus import Corpus
+from pipeline.corpus import Corpus, read_corpora
 from pipeline.corpus.database import RECOVERED
 from pipeline.corpus.schemes import types_of
+from pipeline.corpus.source import Paths
+from pipeline.corpus.text import GUESSED, for_learning
 from pipeline.errors import StreamtagError, error_at, notify
 from pipeline.labelling import gate
 from pipeline.labelling.changes import Batch
 from pipeline.labelling.decisions import Decisions
 from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
-from pipeline.labelling.history import Entry, History, fingerprint, score_and_learn
+from pipeline.labelling.history import Entry, History, fingerprint, fingerprint_of_text, score_and_learn
 from pipeline.labelling.session import Session
 from pipeline.labelling.store import Row, key_of, path_from
 from pipeline.labelling.versions import Correction, apply_correction, find_correction
+from pipeline.learners import Tagger
 from pipeline.scoring import Scores
 
 
@@ -33,7 +37,7 @@ class Learning:
 
     def skip(self, corpus: Corpus, *, is_from_folder: bool) -> bool:
         """Skip a file if it is not to be learnt, saying why. Return whether it was skipped."""
-        batch, changes = batch_of(corpus, self.session.path), self.session.changes
+        batch, changes = batch_of(corpus, self.session), self.session.changes
         same = [other for other in changes.batches.values() if other.fingerprint == batch.fingerprint]
         if not any(map(any, corpus.labels)):
             notify(f"Skipped {batch.name}: every label is unknown.")
@@ -49,7 +53,7 @@ class Learning:
 
     def learn(self, corpus: Corpus) -> Entry:
         """Return the update's entry in the history, which is empty if the file held nothing new."""
-        batch = batch_of(corpus, self.session.path, self.marks)
+        batch = batch_of(corpus, self.session, self.marks)
         corpus = self._as_decided(corpus, batch)
         if corpus:
             check_fit(self.session.tagger, corpus)
@@ -92,7 +96,7 @@ class Learning:
     def learn_together(self, corpora: list[Corpus]) -> Entry:
         """A learner that cannot continue takes all its files as one update. The store still tells them apart."""
         tagger = self.session.tagger
-        batches = [batch_of(corpus, self.session.path, self.marks) for corpus in corpora]
+        batches = [batch_of(corpus, self.session, self.marks) for corpus in corpora]
         corpora = list(map(self._as_decided, corpora, batches))
         together = Batch(name=", ".join(batch.name for batch in batches), marks=self.marks)
         whole = Corpus(chain.from_iterable(corpora), corpora[0].scheme)
@@ -185,10 +189,22 @@ class Learning:
             raise objection.error(batch.name)
 
 
-def batch_of(corpus: Corpus, model: Path, marks: list[str] | None = None) -> Batch:
+def read_for(tagger: Tagger, files: Sequence[Paths], reading: dict[str, Any]) -> list[Corpus]:
+    """Read each file as a corpus. Texts with spans are cut as the tagger will cut the texts that it tags."""
+    corpora = read_corpora(files, known_tags=tagger.labels, split=tagger.split_text, **reading)
+    for corpus in corpora:
+        corpus[:] = map(for_learning, corpus)
+    return corpora
+
+
+def batch_of(corpus: Corpus, session: Session, marks: list[str] | None = None) -> Batch:
     sources = list(dict.fromkeys(sentence.source for sentence in corpus))
-    path = path_from(model, sources[0]) if len(sources) == 1 and Path(sources[0]).is_file() else None
-    return Batch(name=", ".join(sources), path=path, fingerprint=fingerprint(corpus), marks=marks)
+    path = path_from(session.path, sources[0]) if len(sources) == 1 and Path(sources[0]).is_file() else None
+    content = fingerprint(corpus)
+    is_cut_by_model = any((sentence.known_spacing or "").startswith(GUESSED) for sentence in corpus)
+    if is_cut_by_model and content not in History.of(session.tagger).learnt:  # as version 1 would have recorded it
+        content = fingerprint_of_text(corpus)
+    return Batch(name=", ".join(sources), path=path, fingerprint=content, marks=marks)
 
 
 def cannot_rebuild(session: Session, consequence: str) -> str:

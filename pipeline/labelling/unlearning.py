@@ -5,13 +5,12 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from pipeline.corpus import read_corpus
 from pipeline.corpus.schemes import types_of
 from pipeline.corpus.sentence import columns_of
 from pipeline.errors import error_at, require
 from pipeline.labelling.changes import Batch, Changes
 from pipeline.labelling.history import History
-from pipeline.labelling.learning import batch_of
+from pipeline.labelling.learning import batch_of, read_for
 from pipeline.labelling.session import Session
 from pipeline.labelling.store import Row, Store, delete, path_from
 from pipeline.labelling.versions import find_correction, versions_of
@@ -25,8 +24,8 @@ def remove_file(session: Session, file: str, reading: dict[str, Any]) -> list[Ro
         if not named:
             raise error_at(file, None, "there is no such file, and the model has learnt none of that name")
         return _remove_versions(session, named[-1])
-    corpus = read_corpus(file, **reading)
-    wanted = batch_of(corpus, session.path)
+    [corpus] = read_for(session.tagger, [file], reading)
+    wanted = batch_of(corpus, session)
     same = [batch for batch in changes.batches.values() if batch.fingerprint == wanted.fingerprint]
     if not same and (version := find_correction(changes, corpus, wanted).version):  # edited since it was learnt
         same = [version]

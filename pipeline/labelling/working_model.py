@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pipeline.corpus import Corpus, read_corpora
+from pipeline.corpus import Corpus
 from pipeline.corpus.reader import notify_repairs
 from pipeline.corpus.source import Paths, as_list, list_files
 from pipeline.errors import StreamtagError, error_at, notify, require
@@ -18,7 +18,7 @@ from pipeline.files import AnyPath, kind_of_file, resolved
 from pipeline.labelling import unlearning
 from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
 from pipeline.labelling.history import History
-from pipeline.labelling.learning import Learning, cannot_rebuild, renamed
+from pipeline.labelling.learning import Learning, cannot_rebuild, read_for, renamed
 from pipeline.labelling.recovery import open_session
 from pipeline.labelling.renaming import Renaming
 from pipeline.labelling.session import Session
@@ -70,7 +70,7 @@ class WorkingModel:
             paths = list_files(files, apart=self._own_files(dev))
             positions = positions_in(paths)  # taken first, since a server may go on adding to its store
             groups = [*paths, dev] if dev else paths
-            corpora = read_corpora(groups, known_tags=session.tagger.labels, **reading) if groups else []
+            corpora = read_for(session.tagger, groups, reading) if groups else []
             held_out = renamed(corpora.pop(), session.changes.decisions, str(dev)) if dev else None
             notify_repairs(Corpus(repairs=sum((corpus.repairs for corpus in corpora), Counter[str]())))
             has_new_options = self._apply_options(session)
