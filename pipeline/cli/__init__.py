@@ -50,6 +50,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    is_whole_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -64,6 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         _run(arguments)
     finally:
+        if is_whole_process:
+            gc.freeze()  # or Python would search all of numba's objects on its way out
         gc.set_threshold(*thresholds)
         sys.unraisablehook = hook
 
