@@ -1,26 +1,21 @@
 """Learning files in a session: skipping those learnt before, taking in corrections, and stopping harm."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
-from pipeline.corpus import Corpus, read_corpora
+from pipeline.corpus import Corpus
 from pipeline.corpus.database import RECOVERED
 from pipeline.corpus.schemes import types_of
-from pipeline.corpus.source import Paths
-from pipeline.corpus.text import GUESSED, for_learning
 from pipeline.errors import StreamtagError, error_at, notify
 from pipeline.labelling import gate
 from pipeline.labelling.changes import Batch
-from pipeline.labelling.decisions import Decisions
 from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
-from pipeline.labelling.history import Entry, History, fingerprint, fingerprint_of_text, score_and_learn
+from pipeline.labelling.history import Entry, History, score_and_learn
+from pipeline.labelling.incoming import batch_of, renamed
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import Row, key_of, path_from
+from pipeline.labelling.store import Row, key_of
 from pipeline.labelling.versions import Correction, apply_correction, find_correction
-from pipeline.learners import Tagger
 from pipeline.scoring import Scores
 
 
@@ -189,38 +184,9 @@ class Learning:
             raise objection.error(batch.name)
 
 
-def read_for(tagger: Tagger, files: Sequence[Paths], reading: dict[str, Any]) -> list[Corpus]:
-    """Read each file as a corpus. Texts with spans are cut as the tagger will cut the texts that it tags."""
-    corpora = read_corpora(files, known_tags=tagger.labels, split=tagger.split_text, **reading)
-    for corpus in corpora:
-        corpus[:] = map(for_learning, corpus)
-    return corpora
-
-
-def batch_of(corpus: Corpus, session: Session, marks: list[str] | None = None) -> Batch:
-    sources = list(dict.fromkeys(sentence.source for sentence in corpus))
-    path = path_from(session.path, sources[0]) if len(sources) == 1 and Path(sources[0]).is_file() else None
-    content = fingerprint(corpus)
-    is_cut_by_model = any((sentence.known_spacing or "").startswith(GUESSED) for sentence in corpus)
-    if is_cut_by_model and content not in History.of(session.tagger).learnt:  # as version 1 would have recorded it
-        content = fingerprint_of_text(corpus)
-    return Batch(name=", ".join(sources), path=path, fingerprint=content, marks=marks)
-
-
 def cannot_rebuild(session: Session, consequence: str) -> str:
     problem = f"{session.path} has learnt {session.count_unrecorded():,} sentence(s) that its store lacks"
     return f"{problem}, so {consequence}. Give `learn` the files that it had, and it will record them"
-
-
-def renamed(corpus: Corpus, decisions: Decisions, name: str) -> Corpus:
-    """Return a corpus with the names that `relabel` has given its labels."""
-    renaming = decisions.renaming()
-    found = renaming.old_names_in(chain.from_iterable(corpus.labels)) if decisions.renames else []
-    for old in found:
-        notify(f"{name}: {old} is read as {decisions.renames[old]}. `relabel MODEL {old}={old}` ends that.")
-    for sentence in corpus if found else ():
-        sentence.labels = renaming.labels(sentence.labels or ())
-    return Corpus(corpus, corpus.scheme) if found else corpus
 
 
 def _without(corpus: Corpus, keys: Collection[int]) -> Corpus:

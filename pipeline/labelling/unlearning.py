@@ -10,7 +10,7 @@ from pipeline.corpus.sentence import columns_of
 from pipeline.errors import error_at, require
 from pipeline.labelling.changes import Batch, Changes
 from pipeline.labelling.history import History
-from pipeline.labelling.learning import batch_of, read_for
+from pipeline.labelling.incoming import batch_of, read_for
 from pipeline.labelling.session import Session
 from pipeline.labelling.store import Row, Store, delete, path_from
 from pipeline.labelling.versions import find_correction, versions_of

@@ -18,7 +18,8 @@ from pipeline.files import AnyPath, kind_of_file, resolved
 from pipeline.labelling import unlearning
 from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
 from pipeline.labelling.history import History
-from pipeline.labelling.learning import Learning, cannot_rebuild, read_for, renamed
+from pipeline.labelling.incoming import read_for, renamed
+from pipeline.labelling.learning import Learning, cannot_rebuild
 from pipeline.labelling.recovery import open_session
 from pipeline.labelling.renaming import Renaming
 from pipeline.labelling.session import Session
