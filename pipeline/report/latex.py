@@ -1,5 +1,6 @@
 """A table as LaTeX, for a paper that loads booktabs."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -7,6 +8,8 @@ from pipeline.report.blocks import Table, printable
 
 # A column with a longer cell than this is set as a paragraph.
 LONGEST_CELL = 40
+# A float cannot break across pages, so a table with more rows than this is continued in another.
+MOST_ROWS = 36
 _COMMANDS = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -33,24 +36,32 @@ _COMMANDS = {
 def latex_table(table: Table) -> str:
     columns = zip(table.header, *table.rows, strict=True)
     layout = "".join(_alignment(cells, is_text=i < table.left) for i, cells in enumerate(columns))
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}. Scripts other than Latin need XeLaTeX or LuaLaTeX, and a font.",
+    n_parts = max(math.ceil(len(table.rows) / MOST_ROWS), 1)
+    length = math.ceil(len(table.rows) / n_parts)
+    lines = [r"% Needs \usepackage{booktabs,graphicx}. Scripts other than Latin need XeLaTeX or LuaLaTeX, and a font."]
+    heading = [rf"\caption{{{escaped(table.caption)}}}", rf"\label{{tab:{table.name}}}"]
+    for i in range(n_parts):
+        lines += _float(heading, layout, table.header, table.rows[i * length : (i + 1) * length])
+        heading = [rf"\tablename~\ref{{tab:{table.name}}}, continued\par"]
+    return "\n".join(lines) + "\n"
+
+
+def _float(heading: list[str], layout: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return [
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{escaped(table.caption)}}}",
-        rf"\label{{tab:{table.name}}}",
+        *heading,
         r"\medskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",  # shrinks it only if it is too wide
         rf"\begin{{tabular}}{{{layout}}}",
         r"\toprule",
-        _row(table.header),
+        _row(header),
         r"\midrule",
-        *map(_row, table.rows),
+        *map(_row, rows),
         r"\bottomrule",
         r"\end{tabular}}",
         r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
 
 
 def escaped(text: str) -> str:

@@ -31,7 +31,10 @@ def opening(findings: Findings) -> Iterator[Block]:
 def bands(runs: list[Run]) -> str:
     if all(len(run.records) == 1 for run in runs):
         return ""
-    return " Lines are means over seeds, and bands 95% t intervals."
+    if all(len(run.records) <= 2 for run in runs):
+        return " Lines are means over two seeds, and bands run from one seed to the other."
+    of_two = ", or the range where there are two seeds" if any(len(run.records) == 2 for run in runs) else ""
+    return f" Lines are means over seeds, and bands 95% t intervals{of_two}."
 
 
 def score_against_time(findings: Findings) -> Plot:

@@ -64,10 +64,20 @@ def _count_axis(axes: Axes, label: str = "", ticks: int = 8) -> None:
     axes.set_xlabel(label)
 
 
+def band(run: Run) -> np.ndarray | None:
+    """Return the low and high score of each step. Two seeds give their range, as a t interval is 13 times that."""
+    margin = run.margin("score")
+    if margin is None:
+        return None
+    if len(run.records) == 2:
+        return np.sort(run.values("score"), axis=0)
+    return np.clip([run.mean("score") - margin, run.mean("score") + margin], 0, 1)
+
+
 def _curve(axes: Axes, run: Run, along: str, style: dict[str, Any]) -> Any:
-    x, scores, margin = run.mean(along), 100 * run.mean("score"), run.margin("score")
-    if margin is not None:
-        low, high = np.clip([scores - 100 * margin, scores + 100 * margin], 0, 100)
+    x, scores = run.mean(along), 100 * run.mean("score")
+    if (ends := band(run)) is not None:
+        low, high = 100 * ends
         axes.fill_between(x, low, high, color=style["color"], alpha=0.12, linewidth=0)
     return axes.plot(x, scores, **style)[0]
 

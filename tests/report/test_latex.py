@@ -26,3 +26,13 @@ def test_latex_prints_the_cells_as_they_are(tmp_path):
         ["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, check=True, capture_output=True
     ).stdout.decode()
     assert set(AWKWARD) <= set(text.split())
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_a_long_table_is_continued_and_fits_its_pages(tmp_path):
+    text = latex_table(Table("t", "Tags", ["tag", "F1"], [[f"T{i}", "1.0"] for i in range(107)]))
+    assert (text.count("& 1.0"), text.count("continued"), text.count(r"\label")) == (107, 2, 1)
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "t.tex").write_text(f"{preamble}\n{text}\\end{{document}}", "utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
+    assert b"too large" not in done.stdout

@@ -18,6 +18,8 @@ from pipeline.report import style
 from pipeline.report.answers import answers
 from pipeline.report.blocks import Example, Piece
 from pipeline.report.final_plots import confusion_matrix
+from pipeline.report.opening import bands
+from pipeline.report.plots import band
 
 # Any warning from matplotlib, such as that of a missing glyph, is a fault.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -161,3 +163,9 @@ def test_an_example_marks_the_spans_that_differ():
 
 def test_a_character_that_no_font_has_is_spelt_out():
     assert style.legible("a\U0010fffd") == "a<U+10FFFD>"
+
+
+def test_the_band_of_two_seeds_runs_from_one_to_the_other():
+    run = run_of([{"score": 0.7}], [{"score": 0.6}])
+    assert band(run).tolist() == [[0.6], [0.7]]
+    assert "from one seed to the other" in bands([run])
