@@ -13,6 +13,7 @@ from pipeline.experiment.results import FORMAT_VERSION, Results
 from pipeline.experiment.task import Record
 from pipeline.forecast import Forecast, make_forecast
 from pipeline.forecast.score_tables import curves_from_steps
+from pipeline.forecast.words import caution
 from pipeline.scoring import Difference, gap_over_seeds
 from pipeline.scoring.drift import Drift, DriftDetector
 
@@ -140,8 +141,7 @@ class Findings:
         self.metric = "F1" if results.data["metric"] == "f1" else "accuracy"
         self.entries = {learner["name"]: learner for learner in results.settings["learners"]}
         self.learners = list(self.entries)
-        # What the test sentences are. The first release always split by sentence.
-        self.basis = results.data.get("basis", "test" if results.settings["data"]["test"] else "sentences")
+        self.basis = results.basis
         keys = dict.fromkeys(step[:3] for step in results.plan if step.number > 0)
         self.all_runs = [self._run(*key) for key in keys]
         self.runs = [run for run in self.all_runs if run.order != "active"]
@@ -179,7 +179,7 @@ class Findings:
     def forecasts_json(self) -> dict[str, Any]:
         """Return the leading run's forecast, with every run's under `forecasts`."""
         each = {
-            run: {"learner": run.learner, "regime": run.regime, **forecast.to_json()}
+            run: {"learner": run.learner, "regime": run.regime, "caution": caution(forecast), **forecast.to_json()}
             for run, forecast in self.forecasts.items()
         }
         return each[self.ranking[0]] | {"format_version": FORMAT_VERSION, "forecasts": list(each.values())}

@@ -17,7 +17,7 @@ CONFIG = "config.json"
 COLUMNS = (
     *("learner", "regime", "seed", "step", "sentences_seen", "tokens_seen", "train_seconds"),
     *("precision", "recall", "f1", "accuracy", "dev_score", "macro_f1", "unseen_accuracy"),
-    *("score", "metric", "test_error", "order", "cpu_seconds", "workers", "threads", "unseen_f1"),
+    *("score", "metric", "test_error", "order", "cpu_seconds", "workers", "threads", "unseen_f1", "basis"),
 )
 
 
@@ -29,6 +29,8 @@ class Results:
         paths = {step: self._record_path(step) for step in self.plan}
         self.records: dict[Step, Record] = {s: _read_json(path) for s, path in paths.items() if path.exists()}
         self.settings, self.data = self.config["experiment"], self.config["data"]
+        # What the test sentences are. The first release always split by sentence.
+        self.basis = self.data.get("basis", "test" if self.settings["data"]["test"] else "sentences")
         self.n_steps = len(self.data["sizes"])
         self.columns = [*COLUMNS, *(f"{of}:{name}" for name in self.data["types"] for of in TYPE_FIGURES)]
 
@@ -66,7 +68,8 @@ class Results:
         return self.checkpoint_path(step).with_suffix(".json")
 
     def _row(self, step: Step) -> Record:
-        return self.records[step] | step._asdict() | {"step": max(step.number, 0), "metric": self.data["metric"]}
+        shared = {"metric": self.data["metric"], "basis": self.basis}
+        return self.records[step] | step._asdict() | {"step": max(step.number, 0)} | shared
 
     def _rows(self) -> list[Record]:
         return [self._row(step) for step in self.plan if step in self.records]

@@ -1,10 +1,11 @@
-"""Curves whose later sentences were chosen by a model, as `suggest` chooses them, and not drawn at random.
+"""Curves with sentences that were chosen by a model, as `suggest` chooses them, and not drawn at random.
 
 Such a curve climbs faster than one of random sentences, but only because it meets early what chance would
 bring later. Carried on as it is, it would promise too much. So it is fitted against the number of random
 sentences that each size is worth, and beyond the last size that advantage fades.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,7 @@ class Worth:
 
     n_random: float
     largest: float
+    later_random: Sequence[range] = ()
 
     def of(self, sizes: ArrayLike) -> np.ndarray:
         sizes = np.asarray(sizes, float)
@@ -36,13 +38,18 @@ class Worth:
 
     def size_with(self, worths: ArrayLike) -> np.ndarray:
         worths = np.asarray(worths, float)
-        within = np.minimum(worths, self.n_random + (worths - self.n_random) / WORTH)
+        edges = [edge for batch in self.later_random for edge in (batch.start, batch.stop)]
+        bends = np.unique(np.minimum([0, self.n_random, *edges, self.largest], self.largest))
+        within = np.interp(worths, self._measured(bends), bends, right=np.inf)
         with np.errstate(over="ignore"):
             beyond = np.sqrt(np.maximum(worths**2 - self._squared_advantage, 0))
         return np.where(within <= self.largest, within, beyond)
 
     def _measured(self, sizes: ArrayLike) -> np.ndarray:
-        return np.maximum(sizes, self.n_random + WORTH * np.subtract(sizes, self.n_random))
+        n_chosen = np.maximum(np.subtract(sizes, self.n_random), 0)
+        for batch in self.later_random:
+            n_chosen = n_chosen - np.clip(np.subtract(sizes, batch.start), 0, len(batch))
+        return np.add(sizes, (WORTH - 1) * n_chosen)
 
     @property
     def _squared_advantage(self) -> float:
@@ -62,6 +69,5 @@ class ChosenCurves:
         return self.worth.size_with(self.of_random.sizes_for(target))
 
 
-def fit_chosen_curves(means: Means, n_random: int, test_error: float, beliefs: Beliefs) -> ChosenCurves:
-    worth = Worth(n_random, means.sizes[-1])
+def fit_chosen_curves(means: Means, worth: Worth, test_error: float, beliefs: Beliefs) -> ChosenCurves:
     return ChosenCurves(fit_curves(means._replace(sizes=worth.of(means.sizes)), test_error, beliefs), worth)

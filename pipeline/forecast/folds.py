@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -38,13 +39,27 @@ class Plan(NamedTuple):
     runs: list[Run]
     n_folds: int
     basis: Basis
-    n_random: int | None  # how many of a run's sentences come before the chosen ones, if there are any
+    is_chosen: list[bool]  # for each place in a run
+
+    @property
+    def n_random(self) -> int | None:
+        """How many of a run's sentences come before the first chosen one, if there is any."""
+        return self.is_chosen.index(True) if any(self.is_chosen) else None
+
+    @property
+    def later_random(self) -> list[range]:
+        """The places of the random batches that come after a chosen one."""
+        batches = [list(places) for _, places in groupby(range(len(self.is_chosen)), self.is_chosen.__getitem__)]
+        return [range(batch[0], batch[-1] + 1) for batch in batches[1:] if not self.is_chosen[batch[0]]]
 
 
-def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int, by: SplitBy) -> Plan:
+def plan_folds(
+    random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int, by: SplitBy, places: Sequence[int] = ()
+) -> Plan:
     """The folds take turns as the test set, since a single one would shift the whole curve by chance.
 
     Sentences that a model has `chosen` are harder than average, so they are only ever trained on, in their order.
+    `places` says how many random sentences came before each: by default, all.
     """
     which = "randomly drawn" if chosen else "distinct labelled"
     require(len(random) >= FOLDS, f"too few {which} sentences ({len(random)}) to measure a curve")
@@ -58,15 +73,31 @@ def plan_folds(random: Sequence[Sentence], chosen: Sequence[Sentence], seed: int
     tests = [Corpus(random[i] for i in sorted(fold)) for fold in folds]
     chosen_by_fold = [_of_other_documents(chosen, test) if by_document else chosen for test in tests]
     n_chosen = min(map(len, chosen_by_fold))
+    is_chosen = _layout(n_random, n_chosen, [place * n_random // len(random) for place in places])
     runs = []
     for number, fold in enumerate(folds):
         run_seed = seed * MOST_RUNS + number
         rest = [sentence for i, sentence in enumerate(random) if i not in fold]
         order = _new_order(rest, run_seed, by_document)
-        train = Corpus([*order[:n_random], *chosen_by_fold[number][:n_chosen]])
+        train = _merged(order, chosen_by_fold[number], is_chosen)
         runs.append(Run(train, tests[number], run_seed))
     basis: Basis = "shuffled" if is_shuffled else rounds[0].unit
-    return Plan(runs, len(by_round[0]), basis, n_random if n_chosen else None)
+    return Plan(runs, len(by_round[0]), basis, is_chosen)
+
+
+def _layout(n_random: int, n_chosen: int, places: Sequence[int]) -> list[bool]:
+    """Return which sentences of a run are chosen ones.
+
+    >>> _layout(2, 2, places=[0, 1])
+    [True, False, True, False]
+    """
+    taken = {place + i for i, place in enumerate(places[:n_chosen] or [n_random] * n_chosen)}
+    return [i in taken for i in range(n_random + n_chosen)]
+
+
+def _merged(random: Sequence[Sentence], chosen: Sequence[Sentence], is_chosen: list[bool]) -> Corpus:
+    of_random, of_chosen = iter(random), iter(chosen)
+    return Corpus(next(of_chosen if flag else of_random) for flag in is_chosen)
 
 
 def _of_other_documents(chosen: Sequence[Sentence], test: Corpus) -> Sequence[Sentence]:
@@ -86,14 +117,22 @@ def has_entities(sentences: Iterable[Sentence]) -> bool:
     return any(label not in (None, "O") for sentence in sentences for label in sentence.labels or ())
 
 
-def plan_on_test(random: Sequence[Sentence], chosen: Sequence[Sentence], test: Corpus, seed: int, by: SplitBy) -> Plan:
+def plan_on_test(
+    random: Sequence[Sentence],
+    chosen: Sequence[Sentence],
+    test: Corpus,
+    seed: int,
+    by: SplitBy,
+    places: Sequence[int] = (),
+) -> Plan:
     """Every run learns all the sentences, and is scored on the user's own test set."""
     has_documents = by == "documents" and len(long_documents(random)) >= FEWEST_DOCUMENTS
     by_document = has_documents and not seems_shuffled(random)
     first_seed = seed * MOST_RUNS
     seeds = range(first_seed, first_seed + _affordable_runs([*random, *chosen]))
-    runs = [Run(Corpus([*_new_order(random, one, by_document), *chosen]), test, one) for one in seeds]
-    return Plan(runs, 1, "test", len(random) if chosen else None)
+    is_chosen = _layout(len(random), len(chosen), places)
+    runs = [Run(_merged(_new_order(random, one, by_document), chosen, is_chosen), test, one) for one in seeds]
+    return Plan(runs, 1, "test", is_chosen)
 
 
 def _affordable_runs(sentences: Sequence[Sentence]) -> int:
@@ -128,9 +167,10 @@ def points_of(sentences: Sequence[Sentence], plan: Plan, sizes: list[int], score
         labelled=len(sentences),
         batch_size=math.ceil(len(sentences) / BATCHES),
         log_fit_from=sizes[-1] // BATCHES,
-        by_type=_by_type(sizes, scores, at_largest[: plan.n_folds], plan.n_random),
+        by_type=_by_type(sizes, scores, at_largest[: plan.n_folds], plan),
         basis=plan.basis,
         chosen_after=plan.n_random,
+        later_random=plan.later_random,
     )
 
 
@@ -152,9 +192,7 @@ def _test_error(plan: Plan, at_largest: list[Scores]) -> float:
     return max(error, float(spread * math.sqrt(1 + 1 / plan.n_folds) * for_few_folds))
 
 
-def _by_type(
-    sizes: list[int], scores: list[Scores], each_fold: list[Scores], chosen_after: int | None
-) -> dict[str, Points]:
+def _by_type(sizes: list[int], scores: list[Scores], each_fold: list[Scores], plan: Plan) -> dict[str, Points]:
     """Pool the counts of all runs at a size, since a single fold may hold none of a rare type."""
     counts: dict[str, dict[int, np.ndarray]] = {}
     for size, result in zip(sizes, scores, strict=True):
@@ -167,7 +205,8 @@ def _by_type(
             [Tally(*tally).f1 for tally in by_size.values()],
             "F1",
             support=sum(result.by_type.get(name, Tally()).gold for result in each_fold),
-            chosen_after=chosen_after,
+            chosen_after=plan.n_random,
+            later_random=plan.later_random,
         )
         for name, by_size in counts.items()
     }

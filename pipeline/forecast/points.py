@@ -48,6 +48,10 @@ class Points:
     basis: Basis | None = None
     # The size after which the sentences were chosen by a model, and not drawn at random.
     chosen_after: int | None = None
+    # The places, beyond that size, of any batches that were drawn at random again.
+    later_random: Sequence[range] = ()
+    # The score on a held-out part of the corpus, where the given test set scores far below it.
+    own_score: float | None = None
 
     def __post_init__(self) -> None:
         require(len(self.sentences) == len(self.scores) > 0, "a curve needs a score for each size")
@@ -78,7 +82,11 @@ class Points:
         early = np.asarray(self.sentences) <= size
         sizes, scores = np.array([self.sentences, self.scores])[:, early].tolist()
         return Points(
-            sizes, scores, log_fit_from=self.log_fit_from * size / self.largest, chosen_after=self.chosen_after
+            sizes,
+            scores,
+            log_fit_from=self.log_fit_from * size / self.largest,
+            chosen_after=self.chosen_after,
+            later_random=self.later_random,
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.errors import require
-from pipeline.forecast.chosen import ChosenCurves, fit_chosen_curves
+from pipeline.forecast.chosen import ChosenCurves, Worth, fit_chosen_curves
 from pipeline.forecast.curves import Beliefs, Curves, fit_curves, level_curves
 from pipeline.forecast.logfit import MOST_SENTENCES, LogFit, fit_log
 from pipeline.forecast.points import Points, parse_target
@@ -81,8 +81,9 @@ class Forecast:
             return None
         if self.trend != "rising":
             return level_curves(means, test_error)
-        if self.points.chosen_after:
-            return fit_chosen_curves(means, self.points.chosen_after, test_error, self.beliefs)
+        if self.points.chosen_after is not None:
+            worth = Worth(self.points.chosen_after, means.sizes[-1], self.points.later_random)
+            return fit_chosen_curves(means, worth, test_error, self.beliefs)
         return fit_curves(means, test_error, self.beliefs)
 
     @property

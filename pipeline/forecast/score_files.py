@@ -21,7 +21,13 @@ _SIZE = (
     "(n|no|num|number)?(of)?(train|training)?(sentences|sentencecount|examples|samples|size)|n",
 )
 _SCORE = ("score", "(test|micro)?f1?(score)?", "(test)?acc(uracy)?")
-_TEXT = {"learner": "learner|model|tagger|system", "regime": "regime", "order": "order", "metric": "metric"}
+_TEXT = {
+    "learner": "learner|model|tagger|system",
+    "regime": "regime",
+    "order": "order",
+    "metric": "metric",
+    "basis": "basis",
+}
 _FIGURES = {"tokens_seen": "tokens(seen)?", "train_seconds": "(train)?seconds", "step": "step"}
 _BY_TYPE = {"f1": 1, "support": math.inf}  # and the most that each can be
 _NUMBER = re.compile(r"[-+]?[\d.,][\d.,\s'’]*(e[-+]?\d+)?\s*%?", re.IGNORECASE)

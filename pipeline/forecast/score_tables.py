@@ -1,9 +1,11 @@
 """Learning curves from a table of scores: an experiment's steps, or any tagger's sizes and scores."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 
-from pipeline.forecast.points import Points
+from pipeline.forecast.points import Basis, Points
 
 _METRICS = {"f1": "F1", "accuracy": "accuracy"}
 _ORDERS = ("shuffled", "documents", "file", "active")
@@ -30,6 +32,7 @@ def _points(rows: pd.DataFrame, all_regimes: pd.DataFrame) -> Points:
     retrained = _at_largest(all_regimes[all_regimes["regime"] != "online"])
     retrain_seconds = _mean(retrained, "train_seconds")
     types = [name.removeprefix("f1:") for name in rows.dropna(axis=1, how="all") if name.startswith("f1:")]
+    basis = last["basis"].iloc[0] if "basis" in last else None
     return Points(
         rows["sentences_seen"].tolist(),
         rows["score"].tolist(),
@@ -41,6 +44,7 @@ def _points(rows: pd.DataFrame, all_regimes: pd.DataFrame) -> Points:
         retrain_rate=retrain_seconds and retrain_seconds / retrained["sentences_seen"].iloc[0],
         update_rate=_update_rate(all_regimes[all_regimes["regime"] == "online"]),
         by_type={name: _type_points(rows, name) for name in types},
+        basis=basis if basis in get_args(Basis) else None,
     )
 
 

@@ -42,8 +42,9 @@ def headline(forecast: Forecast) -> str:
         case "out-of-reach":
             hope = f" If it can be reached, expect to need over {roughly(needed.low)}." if needed.low else ""
             best = forecast.band(HORIZON * curve.largest).estimate
+            limit = "with this model" if curve.own_score is None else "on this test set"
             return (
-                f"The target {goal} is out of reach with this model: the curve stands at {now}, "
+                f"The target {goal} is out of reach {limit}: the curve stands at {now}, "
                 f"and {HORIZON:,} times as many would give about {points(best)}.{hope}"
             )
     bounds = ends(needed) if needed.high else f"{ends(needed)}, with no upper bound"
@@ -58,7 +59,15 @@ def statements(forecast: Forecast) -> list[str]:
 
 
 def caution(forecast: Forecast) -> str | None:
-    return split_caution(forecast.points.basis, how_to_give_test="with --test")
+    curve = forecast.points
+    if curve.own_score is not None:
+        return (
+            f"The test set scores {points(curve.means.scores[-1])}, far below the {points(curve.own_score)} of a "
+            "held-out part of the corpus itself. It may differ from the corpus in domain or in labelling, "
+            "and then data like the test set would help more than more of the same."
+        )
+    is_of_corpus = curve.labelled is not None
+    return split_caution(curve.basis, "with --test" if is_of_corpus else "as “test”, under “data”, in the experiment")
 
 
 def split_caution(basis: Basis | None, how_to_give_test: str) -> str | None:
@@ -103,7 +112,12 @@ def _further(forecast: Forecast) -> str | None:
     have = forecast.points.have
     if not forecast.further.estimate:
         return f"The {have:,} that you have should be enough, once a tagger learns them all."
-    text = f"That is {about(forecast.further)} more than the {have:,} that you have"
+    needed = forecast.needed.estimate
+    is_lost_in_rounding = have < needed / 100 or roughly(forecast.further.estimate) == roughly(needed)
+    if is_lost_in_rounding:
+        text = f"Beside the {have:,} that you have, that is nearly all still to be labelled"
+    else:
+        text = f"That is {about(forecast.further)} more than the {have:,} that you have"
     if forecast.batch_size:
         batches = about(forecast.further_batches, "{:,}".format)
         noun = "batch" if forecast.further_batches.estimate == 1 else "batches"
@@ -159,10 +173,11 @@ def _basis(forecast: Forecast) -> str | None:
 
 
 def _chosen(forecast: Forecast) -> str | None:
-    if not forecast.points.chosen_after:
+    if forecast.points.chosen_after is None:
         return None
+    which = "Some batches" if forecast.points.later_random else "The later sentences"
     return (
-        "The later sentences are taken to have been chosen by `suggest`, so they were learnt in their order and "
+        f"{which} are taken to have been chosen by `suggest`, so they were learnt in their order and "
         "never scored on. The forecast expects their advantage to fade; choosing on from a large pool may do better."
     )
 

@@ -9,8 +9,9 @@ from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.splits import without
 from pipeline.errors import StreamtagError
 from pipeline.experiment.curve import measure_curve
-from pipeline.experiment.selection import count_random
+from pipeline.experiment.selection import find_chosen
 from pipeline.forecast import folds, make_forecast, statements
+from pipeline.forecast.chosen import Worth
 from pipeline.labelling.suggest import choose
 from pipeline.scoring import score
 
@@ -104,6 +105,10 @@ def test_sentences_with_no_entity_are_refused_and_not_called_a_flat_curve():
         measure_curve(articles(range(5)), "unigram", test=empty)
 
 
+def count_random(sentences):
+    return find_chosen(sentences).count(False)
+
+
 @pytest.fixture
 def pool():
     """Most sentences are of common words. Those with a rare word are in doubt, as its tag cannot be guessed."""
@@ -132,3 +137,61 @@ def test_a_harder_source_is_not_taken_for_chosen_sentences(pool):
     rng = random.Random(0)
     other = [Sentence([f"x{rng.randrange(900)}" for _ in range(5)], rng.choices("NVAD", k=5)) for _ in range(150)]
     assert count_random([*pool[:150], *other]) == 300
+
+
+@pytest.mark.parametrize("files", ["rand b1 rand2", "b1 b2 rand", "b1 rand b2", "rand b1 rand2 b2", "rand rand2"])
+def test_chosen_batches_are_found_wherever_they_come(pool, files):
+    first, rest = Corpus(pool[:100]), Corpus(pool[200:])
+    tagger = make_tagger("crf")
+    tagger.learn_many(first.tokens, first.labels)
+    chosen = [rest[i] for i in choose(tagger, rest.tokens, 150)]
+    batches = {"rand": first, "rand2": pool[100:200], "b1": chosen[::2], "b2": chosen[1::2]}
+    for name, batch in batches.items():
+        for sentence in batch:
+            sentence.source = name
+    sentences = [sentence for name in files.split() for sentence in batches[name]]
+    assert find_chosen(sentences) == [sentence.source.startswith("b") for sentence in sentences]
+
+
+def test_alternating_batches_keep_their_places_and_only_random_ones_are_scored_on(monkeypatch):
+    corpus = articles(range(14))
+    drawn, chosen, places = corpus[:200], corpus[200:], [0] * 40 + [100] * 40
+    plan = folds.plan_folds(drawn, chosen, 0, "documents", places)
+    assert (plan.n_random, plan.later_random) == (0, [range(40, 120), range(160, 240)])
+    for run in plan.runs:
+        assert run.train[:40] + run.train[120:160] == chosen
+        assert without(run.test, [*run.train, *chosen]) == run.test
+    is_chosen = [True] * 40 + [False] * 100 + [True] * 40 + [False] * 100
+    monkeypatch.setattr("pipeline.experiment.curve.find_chosen", lambda sentences: is_chosen)
+    points = measure_curve(corpus, "unigram", test=articles([20]))
+    assert (points.chosen_after, points.later_random) == (0, [range(40, 140), range(180, 280)])
+    assert any("Some batches" in text for text in statements(make_forecast(points)))
+
+
+def test_a_later_random_batch_is_worth_only_its_size():
+    worth = Worth(n_random=100, largest=400, later_random=[range(200, 300)])
+    assert worth.of([100, 200, 300, 400]).tolist() == [100, 300, 400, 600]
+    sizes = [50, 150, 250, 350, 5_000]
+    assert worth.size_with(worth.of(sizes)) == pytest.approx(sizes)
+
+
+def test_more_random_sentences_than_there_are_and_a_tiny_test_set_are_refused():
+    with pytest.raises(StreamtagError, match="only 100 sentences"):
+        measure_curve(articles(range(5)), "unigram", n_random=9999)
+    with pytest.raises(StreamtagError, match="test set has too few"):
+        measure_curve(articles(range(5)), "unigram", test=articles([9], length=1))
+
+
+def test_a_test_set_unlike_the_corpus_is_pointed_out():
+    corpus, unlike = articles(range(10)), articles(range(10, 14))
+    assert measure_curve(corpus, "unigram", test=unlike).own_score is None
+    for sentence in unlike[:60]:
+        sentence.labels = ["O", "B-Y"]
+    said = statements(make_forecast(measure_curve(corpus, "unigram", test=unlike), 80))
+    assert "in domain or in labelling" in said[1]
+
+
+def test_span_labels_are_scored_by_f1_though_the_corpus_names_no_scheme():
+    named = articles(range(5))
+    points, expected = (measure_curve(corpus, "unigram") for corpus in (Corpus(named), named))
+    assert (points.metric, points.scores) == ("F1", expected.scores)

@@ -62,3 +62,9 @@ def test_unseen_spans_are_scored_by_f1(finished):
     table = tables.summary(findings)
     [row] = [row for row in table.rows if row[0] == "crf"]
     assert float(row[table.header.index("unseen spans")]) == pytest.approx(sum(scores) / 3, abs=0.051)
+
+
+def test_the_files_of_a_shuffled_corpus_carry_its_caution(finished):
+    findings, _ = finished
+    assert "seem to be shuffled" in findings.forecasts_json()["caution"]
+    assert set(findings.results.table()["basis"]) == {"shuffled"}
