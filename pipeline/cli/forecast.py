@@ -1,27 +1,26 @@
 """`streamtag forecast`: how much more labelled data a target score needs."""
 
-import shutil
 import sys
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pipeline.cli.learn import parse_setting
-from pipeline.cli.output import AsJson, console, say, show, show_json, show_table
+from pipeline.cli.output import AsJson, console, say
 from pipeline.cli.reading import Reading, with_reading
 from pipeline.corpus import Corpus, read_corpora
 from pipeline.corpus.grouping import SplitBy
 from pipeline.corpus.reader import notify_repairs
-from pipeline.corpus.source import Source
+from pipeline.corpus.source import Source, suffix_of
 from pipeline.errors import StreamtagError, require
 
 if TYPE_CHECKING:
     from pipeline.forecast import Forecast, Points
 
-TYPES_SHOWN = 12
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+# A file in one of these formats is not text, so it cannot be a CSV of scores.
+BINARY_FORMATS = ("xlsx", "xlsm", "parquet", "pq")
 
 
 @with_reading
@@ -63,14 +62,14 @@ def forecast(
     reading: Reading,
 ) -> None:
     """Forecast how many more labelled sentences a target score needs."""
+    from pipeline.cli.forecast_output import show_forecasts, show_forecasts_json
     from pipeline.forecast import make_forecast, parse_target
     from pipeline.forecast.result import check_plan
-    from pipeline.forecast.words import caution
 
     wanted = None if target is None else parse_target(target)
     check_plan(at, batch_size, cost_per_sentence)
     require(not plot or plot.suffix.lower() in PLOT_SUFFIXES, "--plot must name a .png, .svg or .pdf file")
-    curves = _read_curves(files, reading["encoding"])
+    curves = _read_curves(files, reading)
     if curves is None:
         require(regime is None, "--regime picks a curve from a steps.csv, but this is a corpus")
         corpus, test_set = _read_corpora(files, test, reading)
@@ -87,24 +86,19 @@ def forecast(
     if plot:
         _draw(next(iter(forecasts.values())), plot)
     if as_json:
-        first, *others = (
-            {"learner": name or None, "regime": its_regime or None, "caution": caution(one), **one.to_json()}
-            for (name, its_regime), one in forecasts.items()
-        )
-        if first["caution"]:
-            say(f"note: {first['caution']}")
-        show_json(first | {"others": others})
+        show_forecasts_json(forecasts)
     else:
-        _show(forecasts)
+        show_forecasts(forecasts)
 
 
-def _read_curves(files: list[Path], encoding: str) -> "dict[tuple[str, str], Points] | None":
+def _read_curves(files: list[Path], reading: Reading) -> "dict[tuple[str, str], Points] | None":
     """Return the curves in a table of scores, or None if the files are a corpus."""
     from pipeline.forecast.score_files import find_header, read_scores
 
-    if files[0].is_dir():
+    is_binary = suffix_of(str(files[0])) in BINARY_FORMATS or reading.get("format") in BINARY_FORMATS
+    if is_binary or files[0].is_dir():
         return None
-    source = Source(str(files[0]), encoding)
+    source = Source(str(files[0]), reading["encoding"])
     header = find_header(source)
     if header is None:
         is_pipe = str(files[0]) == "-" or not files[0].is_file()
@@ -153,54 +147,12 @@ def _measure(corpus: Corpus, learner: str, **method: Any) -> "Points":
 def _picked(
     curves: "dict[tuple[str, str], Points]", learner: str | None, regime: str | None
 ) -> "dict[tuple[str, str], Points]":
+    from pipeline.cli.forecast_output import curve_name
+
     picked = {key: curves[key] for key in curves if learner in (None, key[0]) and regime in (None, key[1])}
-    names = ", ".join(filter(None, map(_name, curves))) or "one unnamed curve"
+    names = ", ".join(filter(None, map(curve_name, curves))) or "one unnamed curve"
     require(picked, f"no curve has that learner and regime; the table holds {names}")
     return picked
-
-
-def _name(key: tuple[str, str]) -> str:
-    return " ".join(key).strip()
-
-
-def _show(forecasts: "dict[tuple[str, str], Forecast]") -> None:
-    from pipeline.forecast import headline, statements
-
-    (name, first), *others = forecasts.items()
-    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
-    answer, *details = statements(first)
-    show(textwrap.fill(f"{_name(name)}: {answer}" if others else answer, width))
-    if details:
-        show()
-    for text in details:
-        show(textwrap.fill(text, width, initial_indent="- ", subsequent_indent="  "))
-    _show_tables(first)
-    if others:
-        show("\nOther curves (pick one with --learner and --regime)")
-    for name, other in others:
-        show(textwrap.fill(f"- {_name(name)}: {headline(other)}", width, subsequent_indent="  "))
-
-
-def _show_tables(forecast: "Forecast") -> None:
-    from pipeline.forecast.words import about
-    from pipeline.scoring.wording import points
-
-    if types := forecast.types:
-        more = f" (the first {TYPES_SHOWN} of {len(types)}; --json has all)" if len(types) > TYPES_SHOWN else ""
-        rows = [
-            (
-                kind.name,
-                f"{kind.support:,}" if kind.support else "",
-                points(kind.score),
-                "+" + about(kind.doubling_gain, points) if kind.rising else "no clear rise",
-            )
-            for kind in types[:TYPES_SHOWN]
-        ]
-        show_table(f"By type, furthest behind first{more}", ("type", "tested", "F1", "next doubling"), rows)
-    if checks := forecast.checks:
-        rows = [(f"{c.sentences:,}", points(c.measured), about(c.predicted, points), points(c.log_fit)) for c in checks]
-        title = f"Your last points, predicted from those up to {checks[0].known:,} sentences"
-        show_table(title, ("sentences", "measured", "forecast", "log fit"), rows, left=0)
 
 
 def _draw(forecast: "Forecast", path: Path) -> None:

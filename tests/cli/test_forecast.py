@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from pipeline.corpus import read_corpus
@@ -175,3 +176,27 @@ def test_a_test_set_and_options_give_the_score_of_that_very_tagger(streamtag, tm
     assert (result["basis"], result["caution"], result["chosen_after"]) == ("test", None, None)
     assert "chosen by `suggest`" in streamtag("forecast", train, "--test", test, *learner, "--random", 50).out
     assert "no option 'epoch'" in streamtag("forecast", train, "--set", "epoch=1").err
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_a_corpus_that_is_not_text_is_measured(streamtag, tmp_path, monkeypatch, suffix):
+    pytest.importorskip("openpyxl" if suffix == "xlsx" else "pyarrow")
+    monkeypatch.setattr(folds, "MOST_RUNS", 2)
+    sentences = read_corpus(SAMPLE)[:30]
+    rows = [(i, *pair) for i, one in enumerate(sentences) for pair in zip(one.tokens, one.labels, strict=True)]
+    table, path = pd.DataFrame(rows, columns=["sentence", "token", "label"]), tmp_path / f"corpus.{suffix}"
+    (table.to_excel if suffix == "xlsx" else table.to_parquet)(path, index=False)
+    assert json.loads(streamtag("forecast", path, "--learner", "unigram", "--json").out)["have"] == 30
+
+
+def test_an_experiments_table_keeps_its_caution(forecast):
+    header, *rows = STEPS.splitlines()
+    table = "\n".join([f"{header},basis", *(f"{row},shuffled" for row in rows)])
+    said = forecast(table).out
+    assert "seem to be shuffled" in said
+    assert "--test" not in said  # which a table does not take
+
+
+def test_what_is_still_needed_is_not_rounded_to_the_total(forecast):
+    rows = "".join(f"{n},{1 - 0.9 * n**-0.1}\n" for n in (30, 60, 120, 240, 480))
+    assert "the 480 that you have, that is nearly all" in forecast(f"sentences,score\n{rows}", "--target", 74).out
