@@ -4,13 +4,13 @@ import tempfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise, tee
+from itertools import accumulate, pairwise, tee
 from pathlib import Path
 from typing import Self
 
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
-from spacy.tokens import Doc, SpanGroup
+from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans
 
 from pipeline.errors import StreamtagError
@@ -84,6 +84,9 @@ def make_component(nlp: Language, name: str, model: str | None, retokenize: bool
 
 
 def _split_tokens(doc: Doc, edges: list[int]) -> None:
+    """spaCy leaves `doc.spans` at their old token numbers, so those are moved here."""
+    earlier_spans = [(group, i, span) for group in doc.spans.values() for i, span in enumerate(group)]
+    n_parts = [1] * len(doc)
     with doc.retokenize() as retokenizer:
         for token in doc:
             start, end = token.idx, token.idx + len(token)
@@ -91,6 +94,10 @@ def _split_tokens(doc: Doc, edges: list[int]) -> None:
             if inside and not token.ent_type:
                 parts = [token.text[a - start : b - start] for a, b in pairwise([start, *inside, end])]
                 retokenizer.split(token, parts, heads=[(token, i) for i in range(len(parts))])
+                n_parts[token.i] = len(parts)
+    new_index = list(accumulate(n_parts, initial=0))
+    for group, i, old in earlier_spans:
+        group[i] = Span(doc, new_index[old.start], new_index[old.end], old.label, kb_id=old.kb_id, span_id=old.id)
 
 
 def _set_tags(doc: Doc, tagged: TaggedText, *, are_universal: bool) -> None:

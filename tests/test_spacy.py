@@ -48,6 +48,16 @@ def test_entities_of_an_earlier_component_stay(ner_model):
     assert entities(nlp("visit Zorvia\nQuibco hired")) == [("Zorvia", "SHIP"), ("Quibco", "ORG")]
 
 
+def test_spans_of_an_earlier_component_keep_their_text_when_tokens_are_split(french):
+    nlp = pipeline_with(french)
+    patterns = [{"label": "SEEN", "pattern": word, "id": word} for word in ("d'Abidjan", "fin")]
+    nlp.add_pipe("span_ruler", first=True).add_patterns(patterns)
+    doc = nlp("maire d'Abidjan\nmaire d'Oran fin")
+    assert "Abidjan" in [token.text for token in doc]
+    found = [(span.text, span.label_, span.id_) for span in doc.spans["ruler"]]
+    assert found == [("d'Abidjan", "SEEN", "d'Abidjan"), ("fin", "SEEN", "fin")]
+
+
 def test_plain_tags_are_set_on_tokens(pos_model):
     doc = pipeline_with(pos_model)("dogs  bark")
     assert [(token.tag_, token.pos_) for token in doc] == [("NOUN", "NOUN"), ("", ""), ("VERB", "VERB")]
