@@ -12,6 +12,7 @@ import regex
 from pipeline.corpus import Corpus, Sentence, Span
 from pipeline.corpus.offsets import Offsets, text_and_offsets
 from pipeline.corpus.schemes import labels_of, spans_of
+from pipeline.errors import require
 from pipeline.features import starts_of
 from pipeline.learners import Tagger
 from pipeline.learners.breaks.characters import UNSPACED_SCRIPTS
@@ -80,6 +81,7 @@ def passages(sentences: Iterable[Sentence]) -> Iterator[Passage]:
 def score_from_text(tagger: Tagger, corpus: Corpus) -> TextScores:
     """A span or a tag is right only if it covers exactly the right characters."""
     golds = list(passages(corpus))
+    require(golds, "there are no sentences to score")
     found = list(tagger.tag_texts(passage.text for passage in golds))
     has_spans = corpus.scheme != "plain"
     gold_labels, found_labels = zip(*map(_aligned_spans if has_spans else _aligned_tags, golds, found), strict=True)

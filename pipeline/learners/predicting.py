@@ -13,7 +13,7 @@ from pipeline.errors import require
 from pipeline.features import Words
 from pipeline.learners.breaks import Splitter
 from pipeline.learners.tagged_text import TaggedText
-from pipeline.learners.text_tagging import BLOCK_CHARACTERS, blocks_of, tag_together
+from pipeline.learners.text_tagging import BLOCK_CHARACTERS, blocks_of, check_text, tag_together
 from pipeline.model import Labelling, LabelSet, Model, Prediction, Tagset
 from pipeline.model.blocks import by_block
 from pipeline.model.confidence import predictions
@@ -88,6 +88,7 @@ class Predicting:
 
     def split_text(self, text: str, source: str = "text") -> Iterator[Sentence]:
         """Yield a text's sentences as `tag_text` cuts them. This is what readers take as `split`."""
+        check_text(text)
         if len(text) > BLOCK_CHARACTERS:
             return split_in_chunks(text, source, self._split_whole)
         return iter(self._split_whole(text, source))

@@ -95,8 +95,8 @@ class Tagger(Predicting, Estimator):
         After any error or interruption the tagger is as it was. `dev` is for learners that choose their best epoch.
         """
         require(not self.exported, "this copy was exported for tagging only: continue the working model instead")
-        batch = batch.checked(self.columns)
-        dev = None if dev is None else dev.checked(self.columns)
+        batch = self._checked(batch)
+        dev = None if dev is None else self._checked(dev)
         with self._locks.updating:
             if batch.labelled_by == "model":  # whose labels never replace a person's
                 batch = batch.select(i for i, is_learnt in enumerate(self.has_learnt(batch.sentences)) if not is_learnt)
@@ -139,7 +139,8 @@ class Tagger(Predicting, Estimator):
     def count_learnt_beyond(self, sentences: Given) -> int:
         """Return how many distinct sentences were learnt that are not among these."""
         keys = by_block(list(sentences), lambda words, _: words.sentence_keys().tolist(), int)
-        return len(self._seen_sentences.without(np.array(keys, np.uint64)).index)
+        with self._locks.reading():
+            return len(self._seen_sentences.without(np.array(keys, np.uint64)).index)
 
     def strongest_features(self, n: int = 5) -> NamedFeatures:
         """Return the features that most favour each label, with their weights, if this learner can name any."""
@@ -162,7 +163,8 @@ class Tagger(Predicting, Estimator):
             spare.learn_one(sentences[1], labels[1])
         spare.marginals(sentences)
         spare.predict_many(sentences)
-        self.splitter.cut(" ".join(words))
+        with self._locks.reading():
+            self.splitter.cut(" ".join(words))
 
     def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
         """Return an untrained tagger with the same options. If this one cuts text by fixed rules, so will that."""
@@ -236,6 +238,11 @@ class Tagger(Predicting, Estimator):
                 raise ValueError("it lacks the statistics that training goes on from")
             tagger.model = tagger.trainer.learner.restore(tagger.tagset, part_of(state, "model."))
         return tagger
+
+    def _checked(self, batch: object) -> TrainingBatch:
+        if not isinstance(batch, TrainingBatch):
+            raise StreamtagError(f"update takes a TrainingBatch, not {type(batch).__name__}: give lists to learn_many")
+        return batch.checked(self.columns)
 
     def _train(self, batch: TrainingBatch, dev: TrainingBatch | None) -> tuple[Update, list[Write]]:
         """Do all of an update's work, and return its record and the writes that make it count."""

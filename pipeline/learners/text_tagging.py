@@ -19,11 +19,15 @@ BLOCK_CHARACTERS = 2**19
 _new_span = partial(tuple.__new__, TextSpan)  # several times as fast as its own constructor
 
 
+def check_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise StreamtagError(f"a text must be a string, not {type(text).__name__}")
+
+
 def blocks_of(texts: Iterable[str]) -> Iterator[list[str]]:
     block, size = [], 0
     for text in texts:
-        if not isinstance(text, str):
-            raise StreamtagError(f"a text must be a string, not {type(text).__name__}")
+        check_text(text)
         block.append(text)
         size += len(text) + 1
         if size >= BLOCK_CHARACTERS:

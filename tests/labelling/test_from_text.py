@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline import make_tagger
+from pipeline import StreamtagError, make_tagger
 from pipeline.corpus import Corpus, Sentence
 from pipeline.labelling.from_text import passages, rejoined, score_from_text
 from pipeline.learners.breaks import Splitter
@@ -37,3 +37,8 @@ def test_a_token_that_is_cut_wrongly_has_the_wrong_tag():
     tagger = by_rules([["I", "don't", "know"]], [["PRON", "AUX", "VERB"]])
     gold = Corpus([Sentence(["I", "do", "n't", "know"], ["PRON", "AUX", "PART", "VERB"])], "plain")
     assert score_from_text(tagger, gold).labels.accuracy == 0.5
+
+
+def test_an_empty_corpus_is_refused():
+    with pytest.raises(StreamtagError, match="no sentences"):
+        score_from_text(make_tagger("crf"), Corpus([], "plain"))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import StreamtagError, load, make_tagger
+from pipeline import StreamtagError, TrainingBatch, load, make_tagger
 from pipeline.learners import LEARNERS
 from pipeline.transaction import Locks, Write, commit
 
@@ -188,3 +188,12 @@ def test_a_second_interruption_does_not_stop_the_undoing():
 def test_an_option_cannot_be_changed_behind_the_learners_back():
     with pytest.raises(AttributeError, match="epochs is an option"):
         make_tagger("crf").epochs = 2
+
+
+def test_an_update_of_anything_but_a_training_batch_is_refused():
+    tagger = make_tagger("crf")
+    with pytest.raises(StreamtagError, match="takes a TrainingBatch, not list"):
+        tagger.update([["a", "b"]])
+    with pytest.raises(StreamtagError, match="takes a TrainingBatch, not tuple"):
+        tagger.update(TrainingBatch([["a"]], [["X"]]), dev=([["a"]], [["X"]]))
+    assert tagger.n_updates == 0
