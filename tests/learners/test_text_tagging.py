@@ -46,6 +46,13 @@ def test_it_answers_as_predict_with_confidence_does(learner, options, scheme, mo
         assert [span.text for span in tagged.spans] == [text[span.start : span.end] for span in tagged.spans]
 
 
+@pytest.mark.parametrize("neighbour", ["Plan A", "12", "left"])
+def test_a_text_is_cut_alike_whatever_text_comes_before_it(neighbour):
+    tagger = make_tagger("crf")
+    _, tagged = tagger.tag_texts([neighbour, ". We left"])
+    assert tagged.sentences == tagger.tag_text(". We left").sentences
+
+
 def test_an_untrained_tagger_finds_tokens_and_no_spans():
     tagged = make_tagger("crf").tag_text("Go home.")
     assert (tagged.tokens, tagged.tags, tagged.spans) == (["Go", "home", "."], ["O"] * 3, [])
@@ -62,6 +69,8 @@ def test_what_is_not_text_is_refused(ner_model):
     tagger = load(ner_model)
     with pytest.raises(StreamtagError, match="must be a string, not list"):
         tagger.tag_text(["visit", "Zorvia"])
+    with pytest.raises(StreamtagError, match="must be a string, not bytes"):
+        tagger.split_text(b"visit Zorvia")
     with pytest.raises(StreamtagError, match="several texts"):
         tagger.tag_texts("visit Zorvia")
     with pytest.raises(StreamtagError, match="extra column"):

@@ -131,10 +131,12 @@ def _add_sentence_gaps(pieces: np.ndarray, is_corpus: bool, gaps: Gaps, n: int) 
         if (is_end and not is_corpus) or not _may_end_before(pieces, i):
             continue
         at = _closing_mark(pieces, i - 1)
-        word, mark, after = pieces[at - 1], pieces[at], pieces[following]
+        # Running text is not read back across a line break, beyond which may be another text.
+        previous = 0 if ends_line(pieces[at].before) and not is_corpus else at - 1
+        word, mark, after = pieces[previous], pieces[at], pieces[following]
         if pieces[i].before == ATTACHED and mark.kind >> CLASS_BITS <= LAST_ASCII:
             continue  # only marks such as 。 need no space after them
-        expected = expects_end(pieces, at, following)
+        expected = expects_end(pieces, previous, at, following)
         name = _OF_SENTENCES + 8 * expected
         setting = 2 * (mark.before == INSIDE) + (at < i - 1)
         contexts = (

@@ -76,14 +76,14 @@ def expects_break(pieces: np.ndarray, far_left: int, right: int, far_right: int)
 
 
 @routine
-def expects_end(pieces: np.ndarray, mark: int, following: int) -> bool:
+def expects_end(pieces: np.ndarray, previous: int, mark: int, following: int) -> bool:
     """Whether the sentence ends with piece `mark` and any brackets or quotes after it."""
     if pieces[mark].category != TERMINAL:
         return False
     if is_mark(pieces[mark], FULL_STOP):
-        word = pieces[mark - 1]
+        word = pieces[previous]
         is_item_number = word.kind == DIGIT and word.end - word.start <= 3 and ends_line(word.before)
-        if is_item_number or is_abbreviation(pieces, mark - 1):
+        if is_item_number or is_abbreviation(pieces, previous):
             return False
     is_emphatic = is_mark(pieces[mark], _QUESTION) or is_mark(pieces[mark], _EXCLAMATION)
     is_quoted = pieces[mark + 1].category == CLOSER and pieces[mark + 1].before != SPACED  # "Why?" he said

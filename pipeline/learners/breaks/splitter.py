@@ -63,7 +63,7 @@ class LearntSplitter(Splitter):
         read = text_of(codes, traits_of(codes))
         pieces = read.pieces
         self._decide_word_breaks(read)
-        inner_starts = self._decide_unspaced_words(read)
+        inner_starts = _outside_addresses(self._decide_unspaced_words(read), pieces)
         questions = gaps.sentence_questions(read)
         pieces["before"][-questions.pieces[self.counts.decide(questions)]] = LINE
 
@@ -170,6 +170,15 @@ def _confirmed(batch: TrainingBatch, has_spans: bool) -> Gaps:
     examples = gaps.examples(text)
     examples = Gaps.joined([examples, clitics.cut_words(text, Counts(), examples)])
     return shown_by_labels(examples, text, batch.labels, has_spans=has_spans)
+
+
+def _outside_addresses(places: np.ndarray, pieces: np.ndarray) -> np.ndarray:
+    """Drop the places that lie in a web address, whose words are never cut in two."""
+    if not len(places):
+        return places
+    holders = np.searchsorted(pieces["start"], places, "right") - 1
+    in_address = pieces["in_address"]  # which is false of an address's first piece, but true of the next
+    return places[~(in_address[holders] | in_address[holders + 1])]
 
 
 def _cut_again(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:

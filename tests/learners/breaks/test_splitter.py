@@ -108,6 +108,11 @@ def test_a_clitic_is_found_without_its_apostrophe_unless_that_makes_a_known_word
     assert cut(tagger, "thats its tail, dont go") == ["that s its tail , do nt go"]
 
 
+def test_no_clitic_is_cut_off_inside_a_web_address():
+    tagger = taught(["I do n't know"])
+    assert cut(tagger, "dont see https://example.org/dont/go") == ["do nt see https://example.org/dont/go"]
+
+
 def test_a_corpus_with_many_clitics_has_them_found_in_new_words():
     nouns = ["בית", "ספר", "ילד", "גן", "כלב", "שיר", "עץ", "ים", "דג", "אור"]
     lines = [f"{prefix}|{noun} גדול ו|{noun} קטן" for prefix in "הב" for noun in nouns]
