@@ -66,7 +66,8 @@ def passages(sentences: Iterable[Sentence]) -> Iterator[Passage]:
     passage = Passage("", [], [], [])
     for sentence in sentences:
         text, offsets = rejoined(sentence.tokens) if sentence.text is None else text_and_offsets(sentence)
-        before = passage.text + " " * (passage.text != "" and not passage.text.endswith(("。", "！", "？")))
+        needs_space = passage.text and not passage.text.endswith(("。", "！", "？"))
+        before = f"{passage.text} " if needs_space else passage.text
         passage = passage._replace(text=before + text)
         passage.offsets.extend((len(before) + start, len(before) + end) for start, end in offsets)
         passage.labels.extend(sentence.labels or [None] * len(offsets))
@@ -84,7 +85,8 @@ def score_from_text(tagger: Tagger, corpus: Corpus) -> TextScores:
     require(golds, "there are no sentences to score")
     found = list(tagger.tag_texts(passage.text for passage in golds))
     has_spans = corpus.scheme != "plain"
-    gold_labels, found_labels = zip(*map(_aligned_spans if has_spans else _aligned_tags, golds, found), strict=True)
+    align = _aligned_spans if has_spans else _aligned_tags
+    gold_labels, found_labels = zip(*map(align, golds, found), strict=True)
     found_starts = [[tagged.offsets[tokens.start][0] for tokens in tagged.sentences] for tagged in found]
     scores = score(gold_labels, found_labels, spans=has_spans)
     # A span that is found may cross sentences, so each passage's counts stand at its first sentence.
@@ -123,6 +125,7 @@ def _aligned_spans(gold: Passage, found: TaggedText) -> tuple[list[str | None], 
 
 
 def _extents(starts: list[int]) -> Offsets:
+    """Return each sentence's start with that of the next, so that it is right only if both its ends are."""
     return list(pairwise([*starts, -1]))
 
 

@@ -58,7 +58,8 @@ def _label_block(model: Model, words: Words) -> Labelled:
     if states.scheme == "IOB2":  # whose labels for a span are also how a longer one begins
         inner_of = np.array([states.ids.get(join_label("I", split_label(state)[1]), 0) for state in states])
         can_go_on = ~np.isin(stops, lattice.starts)
-        chances[can_go_on] -= chance_of(firsts[can_go_on], stops[can_go_on] + 1, inner_of[paths[firsts[can_go_on]]])
+        next_states = inner_of[paths[firsts[can_go_on]]]
+        chances[can_go_on] -= chance_of(firsts[can_go_on], stops[can_go_on] + 1, next_states)
     return Labelled(labels, _of_labels(states, labels, marginals), opens_span, stops - firsts, chances.clip(0, 1))
 
 
@@ -79,7 +80,11 @@ def _segment_probabilities(
     stops: np.ndarray,
     last_states: np.ndarray,
 ) -> np.ndarray:
-    """A segment of one token has its marginal. The others need pairs, which only their sentences are given."""
+    """Return the probability that tokens `firsts` up to `stops` follow `paths`, but end in `last_states`.
+
+    For one token that is a marginal. Longer segments need the marginals of pairs of states, which are costly, so
+    they are worked out only for the sentences that hold such a segment, a few sentences at a time.
+    """
     chances = marginals[firsts, last_states].astype(float)
     long = np.flatnonzero(stops - firsts > 1)
     sentences, sentence_of = np.unique(np.searchsorted(lattice.starts, firsts[long], "right") - 1, return_inverse=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -38,6 +38,7 @@ def blocks_of(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> list[TaggedText]:
+    """Tag the texts as one, joined by line breaks, which end sentences. Then give each its own share."""
     whole = "\n".join(texts)
     cuts = splitter.cut(whole)
     names = (model and model.tagset.labels.names) or ["O"]
@@ -64,9 +65,16 @@ def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> l
     spans = list(map(_new_span, zip(*columns, strict=True)))
 
     results = []
-    bounds = token_bounds, np.searchsorted(firsts, token_bounds), np.searchsorted(cuts.sentence_starts, token_bounds)
-    of_tokens, of_spans, of_sentences = (pairwise(own.tolist()) for own in bounds)
-    for text, (a, b), (c, d), (e, f) in zip(texts, of_tokens, of_spans, of_sentences, strict=True):
-        arrays = offsets[a:b].copy(), labelled.confidences[a:b].copy(), cuts.sentence_starts[e : f + 1] - a
-        results.append(TaggedText(text, cuts.tokens[a:b], tags[a:b], spans[c:d], *arrays, has_spans))
+    span_bounds = np.searchsorted(firsts, token_bounds)
+    sentence_bounds = np.searchsorted(cuts.sentence_starts, token_bounds)
+    shares = zip(texts, _slices(token_bounds), _slices(span_bounds), _slices(sentence_bounds), strict=True)
+    for text, own, own_spans, own_sentences in shares:
+        sentence_starts = cuts.sentence_starts[own_sentences.start : own_sentences.stop + 1] - own.start
+        # Copies, so that one result that is kept does not keep the whole block's arrays.
+        arrays = offsets[own].copy(), labelled.confidences[own].copy(), sentence_starts
+        results.append(TaggedText(text, cuts.tokens[own], tags[own], spans[own_spans], *arrays, has_spans))
     return results
+
+
+def _slices(bounds: np.ndarray) -> Iterator[slice]:
+    return starmap(slice, pairwise(bounds.tolist()))

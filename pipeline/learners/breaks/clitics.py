@@ -29,6 +29,7 @@ def _ending(text: Text, i: int) -> np.uint64:
 
 @inline
 def _place(word: np.uint64, n_letters: int) -> np.uint64:
+    """Return the key under which a word's being cut after so many letters is counted."""
     return context(_OF_PLACES, word, n_letters, 0, 0)
 
 
@@ -110,6 +111,7 @@ def _is_seen(keys: np.ndarray, counts: Counts, examples: Gaps) -> np.ndarray:
 
 @kernel
 def _keys(text: Text, words: np.ndarray) -> None:
+    """Write the key under which each piece is counted: its `_ending` if it has one, or else its own hash."""
     text = borrowed(text)
     for i in range(1, len(words) - 1):
         ending = _ending(text, i)
@@ -130,7 +132,7 @@ def clitic_starts(text: Text, counts: Counts) -> list[int]:
     starts = []
     for i in np.flatnonzero(seen[:, BREAK] > seen[:, NO_BREAK]).tolist():
         word, start, end = text.pieces[i].item()[:3]
-        if keys[i] != word:
+        if keys[i] != word:  # an ending, such as "n't", which takes the piece's last letter
             starts.append(end - 1)
         else:
             places = np.empty(end - start, np.uint64)

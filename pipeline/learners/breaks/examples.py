@@ -13,7 +13,7 @@ from pipeline.model import Labelling
 
 
 def junctions_of(sentences: Sentences, spacings: Sequence[str | None]) -> np.ndarray:
-    """Return what follows each token, in the codes of `pieces`."""
+    """Return what follows each token, as one of the junctions of `pieces`: SPACED, ATTACHED, UNKNOWN and so on."""
     own = [
         "?" * (len(tokens) - 1) + "\r" if spacing is None else spacing + "\n"
         for tokens, spacing in zip(sentences, spacings, strict=True)
@@ -22,6 +22,7 @@ def junctions_of(sentences: Sentences, spacings: Sequence[str | None]) -> np.nda
 
 
 def corpus_text(sentences: Sentences, junctions: np.ndarray) -> Text:
+    """Return sentences as one text. A NUL follows each token, and stands for the next of the junctions."""
     joined = "\0".join([*map("\0".join, sentences), ""])
     codes = code_points(joined)
     if len(codes) - np.count_nonzero(codes) != len(junctions):  # some token holds a NUL
@@ -41,4 +42,6 @@ def shown_by_labels(gaps: Gaps, text: Text, labellings: Sequence[Labelling], *, 
         first += len(labels)
     token_after = np.searchsorted(np.flatnonzero(text.codes == 0), text.pieces["start"][np.abs(gaps.pieces)])
     is_break, is_of_sentences = gaps.outcomes == BREAK, gaps.pieces < 0
-    return gaps.select(np.where(is_of_sentences, ~is_break & is_inner[token_after], is_break & is_edge[token_after]))
+    goes_on_in_span = ~is_break & is_inner[token_after]
+    breaks_at_edge = is_break & is_edge[token_after]
+    return gaps.select(np.where(is_of_sentences, goes_on_in_span, breaks_at_edge))

@@ -27,7 +27,7 @@ from pipeline.learners.breaks.characters import (
     UPPER,
 )
 
-# What lies before a piece. Running text has only the first three, until its breaks are decided.
+# A junction is what lies before a piece. Running text has only the first three, until its breaks are decided.
 INSIDE = 0  # nothing: the token goes on
 SPACED = ord(" ")
 LINE = ord("\n")  # the end of a sentence

@@ -60,17 +60,19 @@ class LearntSplitter(Splitter):
 
     def cut(self, text: str) -> Cuts:
         codes = code_points(text)
-        read = text_of(codes, traits_of(codes))
-        pieces = read.pieces
-        self._decide_word_breaks(read)
-        inner_starts = _outside_addresses(self._decide_unspaced_words(read), pieces)
-        questions = gaps.sentence_questions(read)
-        pieces["before"][-questions.pieces[self.counts.decide(questions)]] = LINE
+        in_pieces = text_of(codes, traits_of(codes))
+        pieces = in_pieces.pieces
+        # Each of these steps writes its decisions into pieces["before"], where the next reads them.
+        self._decide_word_breaks(in_pieces)
+        inner_starts = _outside_addresses(self._decide_unspaced_words(in_pieces), pieces)
+        self._decide_sentence_ends(in_pieces)
 
         firsts = np.flatnonzero(pieces["before"] != INSIDE)[1:]  # the last is the empty piece at the end
-        offsets = np.stack([pieces["start"][firsts[:-1]], pieces["end"][firsts[1:] - 1]], axis=1).astype(np.int64)
+        starts, ends = pieces["start"][firsts[:-1]], pieces["end"][firsts[1:] - 1]
+        offsets = np.stack([starts, ends], axis=1).astype(np.int64)
+        offsets = self._without_separators(offsets, pieces, firsts)
+        offsets = _cut_again(offsets, inner_starts)
         sentence_offsets = pieces["start"][pieces["before"] == LINE][1:]
-        offsets = _cut_again(self._without_separators(offsets, pieces, firsts), inner_starts)
         sentence_starts = np.unique(np.searchsorted(offsets[:, 0], sentence_offsets))
         tokens = substrings(codes, *np.ascontiguousarray(offsets.T))
         return Cuts(tokens, offsets, unspaced.bounded_starts(sentence_starts, LONGEST_SENTENCE))
@@ -126,12 +128,19 @@ class LearntSplitter(Splitter):
         before[before == INSIDE] = ATTACHED
         before[questions.pieces[~self.counts.decide(questions)]] = INSIDE
 
+    def _decide_sentence_ends(self, text: Text) -> None:
+        questions = gaps.sentence_questions(text)
+        openings = -questions.pieces[self.counts.decide(questions)]  # Gaps has these numbers negated
+        text.pieces["before"][openings] = LINE
+
     def _decide_unspaced_words(self, text: Text) -> np.ndarray:
         """Join the pieces of unspaced words, and return the characters inside pieces where a token starts."""
         has_many = self.crf is not None and self.totals.has_many_clitics
         inner_starts = np.array([] if has_many else clitics.clitic_starts(text, self.counts), np.int64)
-        runs = self.crf and unspaced.runs_of(unspaced.as_unspaced(text) if has_many else text)
-        if not (self.crf and runs):
+        if self.crf is None:
+            return inner_starts
+        runs = unspaced.runs_of(unspaced.as_unspaced(text) if has_many else text)
+        if runs is None:
             return inner_starts
         is_learnt = runs.is_learnt_gap
         places = runs.pieces["start"][is_learnt]
@@ -165,6 +174,7 @@ def restore_splitter(state: State) -> Splitter:
 
 
 def _confirmed(batch: TrainingBatch, has_spans: bool) -> Gaps:
+    """Return the examples in sentences that a splitter cut. Only the cuts that their labels bear out count."""
     spacings = [str(spacing).removeprefix(GUESSED) for spacing in batch.spacings or ()]
     text = corpus_text(batch.sentences, junctions_of(batch.sentences, spacings))
     examples = gaps.examples(text)
@@ -186,4 +196,5 @@ def _cut_again(offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
     if not len(places):
         return offsets
     places = np.setdiff1d(places, offsets[:, 0])
+    # Each place ends one token and starts another, so sorting the two columns apart pairs them up again.
     return np.sort(np.concatenate([offsets, np.stack([places, places], axis=1)]), axis=0)
