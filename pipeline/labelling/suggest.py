@@ -17,6 +17,7 @@ import numpy as np
 import regex
 
 from pipeline.corpus import Sentence
+from pipeline.corpus.blocks import in_blocks
 from pipeline.features import Words, join_keys
 from pipeline.learners import Tagger
 
@@ -69,16 +70,8 @@ def choose(tagger: Tagger, pool: Sequence[Sequence[str]], n: int) -> list[int]:
 
 
 def _blocks(pool: Iterable[Sentence]) -> Iterator[list[tuple[int, Sentence]]]:
-    block, n_tokens = [], 0
-    for place, sentence in enumerate(pool):
-        if sentence.tokens:
-            block.append((place, sentence))
-            n_tokens += len(sentence.tokens)
-        if n_tokens >= BLOCK_TOKENS:
-            yield block
-            block, n_tokens = [], 0
-    if block:
-        yield block
+    placed = ((place, sentence) for place, sentence in enumerate(pool) if sentence.tokens)
+    return in_blocks(placed, lambda entry: len(entry[1].tokens), BLOCK_TOKENS)
 
 
 def _candidates(

@@ -83,6 +83,8 @@ class Predicting:
     def tag_texts(self, texts: Iterable[str]) -> Iterator[TaggedText]:
         """Yield `tag_text` of each text, in order. They are read a block ahead, so there may be any number."""
         require(not isinstance(texts, str), "give tag_texts several texts, or give this one to tag_text")
+        is_named = isinstance(texts, Mapping) or hasattr(texts, "columns")  # iterating would give the names
+        require(isinstance(texts, Iterable) and not is_named, "give tag_texts the texts themselves, such as one column")
         require(not self.columns, f"the model uses {self.columns} extra column(s), which running text lacks")
         return chain.from_iterable(map(self._tag_together, blocks_of(texts)))
 

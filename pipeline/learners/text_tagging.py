@@ -6,6 +6,7 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
+from pipeline.corpus.blocks import in_blocks
 from pipeline.corpus.schemes import split_label
 from pipeline.errors import StreamtagError
 from pipeline.features import starts_of
@@ -25,16 +26,11 @@ def check_text(text: object) -> None:
 
 
 def blocks_of(texts: Iterable[str]) -> Iterator[list[str]]:
-    block, size = [], 0
-    for text in texts:
+    def size_of(text: str) -> int:
         check_text(text)
-        block.append(text)
-        size += len(text) + 1
-        if size >= BLOCK_CHARACTERS:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block
+        return len(text) + 1
+
+    return in_blocks(texts, size_of, BLOCK_CHARACTERS)
 
 
 def tag_together(texts: list[str], splitter: Splitter, model: Model | None) -> list[TaggedText]:

@@ -7,6 +7,7 @@ from fastapi.responses import Response, StreamingResponse
 from pydantic_core import to_json
 
 from pipeline.corpus import Sentence
+from pipeline.corpus.blocks import in_blocks
 from pipeline.labelling.records import tagged_record
 from pipeline.server.bodies import TagBody
 from pipeline.server.live import Served
@@ -30,15 +31,7 @@ def tag_response(served: Served, body: TagBody) -> Response:
 
 
 def _blocks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    block, size = [], 0
-    for sentence in sentences:
-        block.append(sentence)
-        size += len(sentence.tokens) + 1
-        if size >= BLOCK_TOKENS:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block
+    return in_blocks(sentences, lambda sentence: len(sentence.tokens) + 1, BLOCK_TOKENS)
 
 
 def _answer(served: Served, block: list[Sentence], details: bool) -> list[list]:

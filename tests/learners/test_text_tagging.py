@@ -65,6 +65,12 @@ def test_an_endless_stream_is_read_only_a_block_ahead(ner_model, monkeypatch):
     assert next(numbers) < 10
 
 
+@pytest.mark.parametrize("texts", [None, {"a1": "Some text."}])
+def test_names_are_not_tagged_in_place_of_their_texts(ner_model, texts):
+    with pytest.raises(StreamtagError, match="the texts themselves"):
+        load(ner_model).tag_texts(texts)
+
+
 def test_what_is_not_text_is_refused(ner_model):
     tagger = load(ner_model)
     with pytest.raises(StreamtagError, match="must be a string, not list"):
