@@ -1,6 +1,6 @@
 """The questions that a tagger answers, for any sentences that a caller may have."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import TypeVar
