@@ -50,6 +50,7 @@ def _findings(paths: list[str], reading: Reading) -> dict[str, Any]:
         "labels": {label: count for label, count in statistics.labels.most_common() if label},
         "unknown_labels": statistics.labels[None],
         "repairs": sum((stream.repairs for stream in streams), Counter[str]()),
+        "set_aside": [fault for stream in streams for fault in stream.set_aside],
         "repeated_sentences": statistics.repeated,
         "conflicting_sentences": len(statistics.conflicting) + len(disagreements),
         "conflicts": [*disagreements, *statistics.conflicts][:MOST_EXAMPLES],
@@ -73,6 +74,12 @@ def _show_doubts(found: dict[str, Any]) -> None:
     show(f"\nRepairs: {found['repairs'].total():,}")
     for repair, count in found["repairs"].items():
         show(f"  {repair}: {count:,}")
+    if found["set_aside"]:
+        show("Set aside by --skip-bad:")
+        for fault in found["set_aside"][:MOST_EXAMPLES]:
+            show(f"  {fault}")
+        if len(found["set_aside"]) > MOST_EXAMPLES:
+            show("  ... (--json lists more)")
     show(f"Repeated sentences: {found['repeated_sentences']:,}")
     show(f"Sentences labelled two ways: {found['conflicting_sentences']:,}")
     for conflict in found["conflicts"][:5]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from pipeline.corpus.sentence import Sentence
 from pipeline.corpus.source import count_lines
@@ -63,14 +64,21 @@ def _is_blank_between(first: Sentence, second: Sentence) -> bool:
 
 
 def with_documents(sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, str | None, bool]]:
-    """Yield each sentence, its document's name among all these files, and whether it opens that document."""
-    first_source = None
-    previous = None
+    """Yield each sentence, its document's name among all these files, and whether it opens that document.
+
+    After the first file, a name gets its file's in front, unless it is that file's own name, as brat's are.
+    """
+    first_source = source = own_name = previous = None
+    owners: dict[str, str] = {}  # the first file of each name, since two folders may both have it
     for sentence in sentences:
-        if first_source is None:
-            first_source = sentence.source
+        if sentence.source != source:
+            source = sentence.source
+            if first_source is None:
+                first_source = source
+            stem = Path(source).stem
+            own_name = stem if owners.setdefault(stem, source) == source else None
         name = sentence.document
-        if name is not None and sentence.source != first_source and not name.startswith(sentence.source):
-            name = f"{sentence.source}:{name}"
+        if name is not None and source != first_source and name != own_name and not name.startswith(source):
+            name = f"{source}:{name}"
         yield sentence, name, name != previous
         previous = name

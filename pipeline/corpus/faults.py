@@ -17,6 +17,7 @@ class Faults:
         self.source = source
         self.repairs = repairs
         self.skip = skip
+        self.set_aside: list[str] = []  # the first faults that were skipped, each with its place
         self._found: dict[str, StreamtagError] = {}  # by place
         self._bad_lines: set[int] = set()
 
@@ -34,10 +35,13 @@ class Faults:
         return not self._bad_lines.isdisjoint(lines or ())
 
     def _add(self, place: str, line: int, problem: str) -> None:
+        fault = error_at(self.source.name, line, problem)
         if not self.skip:
-            self._found[place] = error_at(self.source.name, line, problem)
+            self._found[place] = fault
             if len(self._found) >= MAX_FAULTS or self.source.is_live:  # the other end may be waiting
-                raise self._found[place]
+                raise fault
+        elif len(self.set_aside) < MAX_FAULTS:
+            self.set_aside.append(str(fault))
 
     def checked(self, batches: Iterator[list[Sentence]]) -> Iterator[list[Sentence]]:
         """Yield the sound sentences. Unless faults are skipped, stop yielding at the first, and refuse the file."""
@@ -45,10 +49,13 @@ class Faults:
             for batch in batches:
                 if not self._found:
                     yield self._sound(batch) if self._bad_lines else batch
-        except StreamtagError:
+        except StreamtagError as error:
             if not self._found:
                 raise
-            raise self._refusal(is_complete=False) from None
+            if error in self._found.values():
+                raise self._refusal(is_complete=False) from None
+            self._list()  # skipping these would not help, so the error that cannot be skipped has the last word
+            raise
         if self._found:
             raise self._refusal(is_complete=True)
 
@@ -57,12 +64,15 @@ class Faults:
         self.repairs += Counter({SET_ASIDE: len(batch) - len(sound)})
         return sound
 
+    def _list(self) -> None:
+        for fault in self._found.values():
+            notify(str(fault))
+
     def _refusal(self, *, is_complete: bool) -> StreamtagError:
         first, *others = self._found.values()
         if not others:
             return StreamtagError(f"{first} (--skip-bad sets it aside)")
-        for fault in self._found.values():
-            notify(str(fault))
+        self._list()
         places = list(self._found)[1:]
         listed = ", ".join(places[:_PLACES_IN_ERROR]) + (", ..." if len(places) > _PLACES_IN_ERROR else "")
         count = f"{len(others):,}" if is_complete else f"at least {len(others):,}"

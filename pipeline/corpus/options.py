@@ -1,13 +1,14 @@
 """What a user can say about a file that its content does not."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from itertools import pairwise
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pipeline.corpus.sentence import Sentence
 from pipeline.corpus.source import find_encoding
-from pipeline.errors import require
+from pipeline.errors import StreamtagError, require
 
 Format = Literal["auto", "conll", "conllu", "inline", "csv", "tsv", "jsonl", "json", "xlsx", "parquet", "brat", "text"]
 LabelKind = Literal["auto", "plain", "spans"]
@@ -39,6 +40,16 @@ class ReadOptions:
         for name in "label_names", "end_tags", "end_tokens":
             require(not isinstance(getattr(self, name), str), f"{name} must be a list")
         find_encoding(self.encoding)
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> "ReadOptions":
+        names = [field.name for field in fields(cls)]
+        for keyword in keywords:
+            if keyword not in names:
+                close = get_close_matches(keyword, names, n=1, cutoff=0.75)
+                advice = f"did you mean {close[0]!r}?" if close else f"the options are {', '.join(names)}"
+                raise StreamtagError(f"there is no reading option {keyword!r}; {advice}")
+        return cls(**keywords)
 
     @property
     def has_ends(self) -> bool:

@@ -48,6 +48,7 @@ class Stream:
     scheme: str
     repairs: Counter[str]
     conflicts: list[dict[str, Any]] = field(default_factory=list)  # texts whose annotations disagree
+    set_aside: list[str] = field(default_factory=list)  # the place and fault of what `skip_bad` left out
 
 
 def read_corpus(paths: Paths, *, labelled: bool = True, **options: Any) -> Corpus:
@@ -83,14 +84,16 @@ def stream_batches(
     split: Split = split_text,
     keep_fields: bool = False,
     keep_rows: bool = False,
+    known_tags: Collection[str] = (),
     **options: Any,
 ) -> Batches:
     """Yield sentences to be tagged, as many at a time as have been read, with `columns` extra columns.
 
     With `keep_fields`, a sentence has its record's other `fields`, and with `keep_rows` its `original` rows.
+    The model's `known_tags` decide which column of a CoNLL-U row will take its tags.
     """
     require(not labelled, "labelled sentences come from stream_corpus")
-    settings = ReadOptions(**options)
+    settings = ReadOptions.from_keywords(options)
     repairs: Counter[str] = Counter()
     for given in _inputs(paths):
         file = _open(
@@ -101,6 +104,7 @@ def stream_batches(
             split=split,
             keeps_fields=keep_fields,
             keeps_rows=keep_rows,
+            known_tags=known_tags,
         )
         yield from filter(None, read_batches(file, format_of(file)))
         repairs += file.repairs
@@ -119,7 +123,7 @@ def open_corpora(
 
     `known_tags` are the plain tags of the model that the files are for. An export that uses them is read as tags.
     """
-    settings = ReadOptions(**options)
+    settings = ReadOptions.from_keywords(options)
     grouped = [[_CheckedFile(given, settings, in_memory, split) for given in _inputs(paths)] for paths in groups]
     require(all(grouped), "no file to read was given")
     relabellings = iter(decide([file.counts for files in grouped for file in files], settings, known_tags))
@@ -127,7 +131,7 @@ def open_corpora(
 
 
 def is_running_text(path: str, **options: Any) -> bool:
-    return format_of(_open(path, ReadOptions(**options))) == "text"
+    return format_of(_open(path, ReadOptions.from_keywords(options))) == "text"
 
 
 def _inputs(paths: Any) -> list[Any]:
@@ -162,6 +166,7 @@ def _stream(files: Sequence[tuple["_CheckedFile", Relabelling]]) -> Stream:
         ", ".join(dict.fromkeys(schemes)) or "plain",
         sum((file.repairs + relabelling.repairs for file, relabelling in files), Counter[str]()),
         [conflict for file, _ in files for conflict in file.conflicts],
+        [fault for file, _ in files for fault in file.set_aside],
     )
 
 
@@ -174,6 +179,7 @@ class _CheckedFile:
         self.format = format_of(file)
         self.repairs = file.repairs
         self.conflicts = file.conflicts
+        self.set_aside = file.faults.set_aside
         self.counts = LabelCounts(file.source.name, options)
         is_kept = in_memory or not isinstance(given, str) or given == STANDARD_INPUT or not Path(given).is_file()
         self.kept: list[list[Sentence]] = []

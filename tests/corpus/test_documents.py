@@ -63,3 +63,12 @@ def test_published_documents(corpora):
         path = corpora / "samples" / name
         assert len(sizes(read_corpus(path))) == path.read_text("utf-8").count(mark)
     assert 300 < len(sizes(fetch_corpus("ucsc-pos", mirrors=[corpora]))) <= 313 + 57
+
+
+def test_brat_texts_keep_their_own_names_unless_two_share_one(streamtag, save, tmp_path):
+    for name, spans in ("x/a", "T1\tLOC 6 12\tZorvia\n"), ("x/b", ""), ("y/b", ""):
+        save("visit Zorvia", f"brat/{name}.txt")
+        save(spans, f"brat/{name}.ann")
+    streamtag("convert", tmp_path / "brat", tmp_path / "out.jsonl")
+    documents = [sentence.document for sentence in read_corpus(tmp_path / "out.jsonl")]
+    assert documents == ["a", "b", f"{tmp_path}/brat/y/b.txt:b"]

@@ -84,3 +84,16 @@ def test_a_hopeless_file_is_not_read_to_its_end(refusal):
 def test_a_record_inside_a_wrapper_is_named(refusal):
     records = [["go on", {"entities": [[0, 2, "X"]]}], ["go on", {"entities": [[0, "X"]]}]]
     assert "data.txt:1: record 2: expected a span" in refusal(json.dumps({"annotations": records}, indent=1))
+
+
+def test_inspect_says_which_sentences_it_skips(streamtag, save):
+    path = save("a\tO\n\n\tO\n\nb\tO\tO\n\nc\tO\n")
+    faults = json.loads(streamtag("inspect", path, "--skip-bad", "--json").out)["set_aside"]
+    assert [fault.split(": ")[0] for fault in faults] == [f"{path}:3", f"{path}:5"]
+    assert streamtag("inspect", path, "--skip-bad").out.count(f"{path}:3: the first column is empty") == 1
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_an_unknown_option_is_named(refusal, labelled):
+    assert "no reading option 'forse'; the options are format, " in refusal("a\tO\n", labelled=labelled, forse=True)
+    assert "did you mean 'skip_bad'?" in refusal("a\tO\n", labelled=labelled, skipbad=True)

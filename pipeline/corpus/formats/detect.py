@@ -22,8 +22,6 @@ from pipeline.corpus.text import split_chunks
 from pipeline.errors import StreamtagError
 
 _COLUMN_SUFFIXES = ("conll", "tsv", "iob", "iob2", "bio", "bioes", "ner", "pos")
-
-
 _SUFFIXES = {"parquet": "parquet", "pq": "parquet", "xlsx": "xlsx", "xlsm": "xlsx"}
 
 
