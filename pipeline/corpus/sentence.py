@@ -1,8 +1,8 @@
 """Sentences, as every other layer sees them."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -51,8 +51,17 @@ class Original:
     # For CoNLL-U, which has a place for labels: takes a row, a label and whether that marks spans.
     with_label: Callable[[list[str], str, bool], list[str]] | None = None
 
+    def with_others(self, rows: Iterable[list[str]]) -> Iterator[list[str]]:
+        """Yield these new rows of the tokens, with the rows of no token where they stood."""
+        for i, row in enumerate(rows):
+            yield from self.others.get(i, ())
+            yield row
+        yield from self.others.get(len(self.rows), ())
+
     def part(self, start: int, end: int) -> "Original":
-        return Original(self.rows[start:end], [] if start else self.comments)
+        after = end + 1 if end == len(self.rows) else end  # the last part also takes what follows the last token
+        others = {i - start: rows for i, rows in self.others.items() if start <= i < after}
+        return replace(self, rows=self.rows[start:end], comments=[] if start else self.comments, others=others)
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ WORD = "(token|word|form|wordform)s?"
 TOKEN = (WORD, "text|term|tokentext")
 LABEL = ("(ner|ne|bio|iob2?|entity|word)?(tag|label)s?|ner|bio|iob2?|entity", "necoarse(lit)?", "u?pos(tags?)?", "xpos")
 SENTENCE = ("(sentence|sent|s)(id|idx|index|no|num|number|nr)", "sentence|sent", "id")
+WORD_NUMBERS = "(word|token)(no|num|number|nr)"
 DOCUMENT = re.compile("(doc|document|article|file)(id|no|name)?")
 FEATURE = re.compile(r"[ux]?pos(tags?)?|chunk(tags?)?|lemma|feature\d+")
 _KNOWN = re.compile("|".join([*TOKEN, *LABEL, *SENTENCE, DOCUMENT.pattern, FEATURE.pattern]))

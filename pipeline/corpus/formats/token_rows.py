@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.corpus.cells import WORD_NUMBER, unescape_word
 from pipeline.corpus.formats.spans import NOT_TEXT
 from pipeline.corpus.formats.table import DOCUMENT, FEATURE, LABEL, SENTENCE, TOKEN, Table, as_text
+from pipeline.corpus.formats.word_order import WordOrder
 from pipeline.corpus.sentence import UNKNOWN, Original, Sentence, check_length, quote, with_columns
 
 _MOST_IDS_KEPT = 200_000
@@ -34,6 +35,8 @@ class TokenRows:
         self.documents = [i for i, key in enumerate(keys) if DOCUMENT.fullmatch(key) and i != self.sentence]
         self.misc = keys.index("misc") if "misc" in keys else None
         self.is_escaped = bool(table.delimiter) and WORD_NUMBER in table.names
+        self.word_order = WordOrder.of(table)
+        self._comments: list[list[str]] = []  # since the last token, if rows are kept
         if not self._has_sentence_breaks():
             raise file.error(
                 table.line,
@@ -55,18 +58,23 @@ class TokenRows:
     def sentences(self) -> Iterator[Sentence]:
         lines: list[int] = []
         rows: list[list[str]] = []
+        comments: dict[int, list[list[str]]] = {}  # by the token that follows
         document = None
         for number, row, is_first in self._marked_rows():
             if is_first:
                 if rows:
-                    yield self._sentence(lines, rows, document)
-                lines, rows = [], []
+                    yield self._sentence(lines, rows, comments, document)
+                lines, rows, comments = [], [], {}
                 document = self.file.documents.current
+            if self._comments:
+                comments[len(rows)] = self._comments
+                self._comments = []
             lines.append(number)
             rows.append(row)
             check_length(len(rows), self.file.source.name, lines[0])
         if rows:
-            yield self._sentence(lines, rows, document)
+            comments[len(rows)] = self._comments
+            yield self._sentence(lines, rows, comments, document)
 
     def _marked_rows(self) -> Iterator[tuple[int, list[str], bool]]:
         """Yield each token's line and row, and whether it starts a sentence."""
@@ -81,6 +89,8 @@ class TokenRows:
                 before = self.file.documents.current
                 self.file.documents.read_comment(number, cells[0])
                 is_first |= self.file.documents.current != before
+                if self.file.keeps_rows:
+                    self._comments.append(cells)
                 continue
             row = self._as_text(cells)
             if not any(row):
@@ -121,7 +131,7 @@ class TokenRows:
     def _as_text(self, cells: list[Any]) -> list[str]:
         """Return a row's cells as text, padded to the header's width."""
         row = [cell.strip(" ") for cell in (cells if self.table.delimiter else map(as_text, cells))]
-        if self.is_escaped:
+        if self.is_escaped and "'" in "".join(row):
             row = list(map(unescape_word, row))
         return row + [""] * (len(self.table.names) - len(row))
 
@@ -150,7 +160,11 @@ class TokenRows:
             return f"the token {quote(token)} holds a broken character"
         return None
 
-    def _sentence(self, lines: list[int], rows: list[list[str]], document: str | None) -> Sentence:
+    def _sentence(
+        self, lines: list[int], rows: list[list[str]], comments: dict[int, list[list[str]]], document: str | None
+    ) -> Sentence:
+        if self.word_order:
+            lines, rows = self.word_order.sort(lines, rows)
         columns = [[" ".join(row[i].split()) or UNKNOWN for row in rows] for i in self.extras]
         tokens = with_columns([row[self.token] for row in rows], columns)
         sentence = Sentence(tokens, None, self.file.source.name, lines[0], lines, document=document)
@@ -162,5 +176,5 @@ class TokenRows:
         if self.file.keeps_rows:
             names = self.table.names
             rows = [row[: len(names)] for row in rows]
-            sentence.original = Original(rows, names=names, has_sentence_ids=self.sentence is not None)
+            sentence.original = Original(rows, others=comments, names=names, has_sentence_ids=self.sentence is not None)
         return sentence
