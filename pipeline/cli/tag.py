@@ -72,7 +72,12 @@ def tag(
         format, tagger.labels.has_spans, entities, tag_column, has_folder, has_several_files=len(inputs) > 1
     )
     batches = stream_batches(
-        inputs, columns=tagger.columns, keep_fields=layout.needs_fields, keep_rows=layout.needs_rows, **reading
+        inputs,
+        columns=tagger.columns,
+        known_tags=tagger.labels,
+        keep_fields=layout.needs_fields,
+        keep_rows=layout.needs_rows,
+        **reading,
     )
     predict = partial(_predict, tagger, layout.needs_confidence)
     # Whoever is at the other end of a pipe or a terminal may be waiting, so only files are read ahead.

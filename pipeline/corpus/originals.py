@@ -1,9 +1,11 @@
 """Column files written back as they were, with each token's new tag in a column of its own."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 from pipeline.corpus.cells import WORD_NUMBER
+from pipeline.corpus.formats.table import LABEL
 from pipeline.corpus.header import name_key
 from pipeline.corpus.sentence import Original, Sentence
 from pipeline.corpus.spreadsheets import Row
@@ -16,7 +18,7 @@ def write_columns(sentences: Iterable[Sentence], out: IO[str], scheme: str, posi
     for sentence in sentences:
         original = _original(sentence)
         lines = [f"{line}\n" if line.lstrip("\ufeff").startswith("#") else f"{line}\n\n" for line in original.comments]
-        rows = _tagged_rows(sentence, scheme, position)
+        rows = list(original.with_others(_tagged_rows(sentence, scheme, position)))
         if original.names and header != (names := _header(sentence, scheme, position)):
             header = names
             rows.insert(0, header)
@@ -41,7 +43,10 @@ def column_rows(sentences: Iterable[Sentence], scheme: str, position: int = -1) 
 
 
 def _original(sentence: Sentence) -> Original:
-    """Tokens from a file that has no columns are one column."""
+    """Tokens from running text are one column."""
+    if sentence.fields is not None:
+        problem = "it has a text or a sentence in each record, and so no columns of tokens to keep"
+        raise sentence.error(0, f"{problem}; without that option, CSV, XLSX and JSONL output keep each record's fields")
     if sentence.original and sentence.original.with_label:
         raise sentence.error(0, "CoNLL-U has no room for another column; --to conllu keeps all but the tag")
     return sentence.original or Original([[token] for token in sentence.tokens])
@@ -55,7 +60,9 @@ def _tagged_rows(sentence: Sentence, scheme: str, position: int) -> list[list[st
 def _header(sentence: Sentence, scheme: str, position: int) -> list[str]:
     names = list(_original(sentence).names)
     name = "pos" if scheme == "plain" else "tag"  # the names that the reader takes for a feature and for labels
-    return _inserted(sentence, names, "predicted" if name in map(name_key, names) else name, position)
+    same_meaning = "pos" if scheme == "plain" else LABEL[0]
+    is_taken = any(re.fullmatch(same_meaning, name_key(other)) for other in names)
+    return _inserted(sentence, names, "predicted" if is_taken else name, position)
 
 
 def _inserted(sentence: Sentence, row: list[str], cell: str, position: int) -> list[str]:

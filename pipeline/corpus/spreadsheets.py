@@ -34,7 +34,11 @@ def unescape_xml(text: str) -> str:
 
 
 def write_csv(rows: Iterable[Row], out: IO[str], names: Iterable[str] = ()) -> None:
-    """`names` are columns to have even if there are no rows."""
+    """`names` are columns to have even if there are no rows.
+
+    Words and tags are kept from becoming numbers or dates. Other cells are kept only from becoming formulas,
+    so that an id still matches the file that it came from.
+    """
     table = _with_header(rows, names)
     header = next(table)
     escapes = [escape_word if _WORD_COLUMN.fullmatch(name) else escape_formula for name in header]

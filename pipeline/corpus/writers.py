@@ -76,10 +76,9 @@ def _conllu_lines(sentence: Sentence, scheme: str) -> Iterator[str]:
 def _relabelled_lines(sentence: Sentence, original: Original, scheme: str) -> Iterator[str]:
     assert original.with_label
     yield from original.comments
-    for i, (row, label) in enumerate(zip(original.rows, written_labels(sentence, scheme), strict=True)):
-        yield from map("\t".join, original.others.get(i, ()))
-        yield "\t".join(original.with_label(row, label, scheme != "plain"))
-    yield from map("\t".join, original.others.get(len(original.rows), ()))
+    pairs = zip(original.rows, written_labels(sentence, scheme), strict=True)
+    rows = [original.with_label(row, label, scheme != "plain") for row, label in pairs]
+    yield from map("\t".join, original.with_others(rows))
 
 
 def write_jsonl(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plain") -> None:

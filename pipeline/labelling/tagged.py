@@ -1,13 +1,19 @@
 """Writing tagged sentences so that each says where it came from."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import IO, TYPE_CHECKING, Any
 
 from pipeline.corpus import Sentence
+from pipeline.corpus.cells import WORD_NUMBER
 from pipeline.corpus.documents import is_named, new_document_comment
+from pipeline.corpus.formats.spans import SPAN_KEYS
+from pipeline.corpus.formats.table import FEATURE, LABEL, SENTENCE, TOKEN, WORD_NUMBERS
+from pipeline.corpus.header import name_key
 from pipeline.corpus.originals import column_rows, write_columns
 from pipeline.corpus.spreadsheets import SPREADSHEET_WRITERS, Row
 from pipeline.corpus.writers import token_rows, write_conll, write_conllu
@@ -17,6 +23,8 @@ if TYPE_CHECKING:
     from pipeline.model import Prediction
 
 ENTITY_COLUMNS = ("text", "label", "start", "end", "confidence", "line", "sentence")
+_LABEL_NAME = re.compile("|".join([*LABEL, *SPAN_KEYS]))
+_TOKEN_TABLE_NAME = re.compile("|".join([*TOKEN, SENTENCE[0], WORD_NUMBERS, FEATURE.pattern]))
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,8 @@ class Layout:
 
     @property
     def needs_fields(self) -> bool:
-        return self.format not in ("conll", "conllu")
+        """Kept columns ask for them too, so that a file of records is known for one and refused."""
+        return self.format not in ("conll", "conllu") or self.tag_column is not None
 
     @property
     def needs_rows(self) -> bool:
@@ -91,7 +100,7 @@ def _entity_rows(sentence: Sentence, prediction: "Prediction") -> Iterator[Row]:
 
 
 def _with_origin(own: Row, sentence: Sentence, names_files: bool) -> Row:
-    """Put the file, the document and the record's fields first. A field whose name is taken becomes input_NAME."""
+    """Put the file, the document and the record's fields first. A field whose name would clash becomes input_NAME."""
     origin: dict[str, Any] = {}
     if names_files:
         origin["file"] = sentence.source
@@ -99,11 +108,18 @@ def _with_origin(own: Row, sentence: Sentence, names_files: bool) -> Row:
     if sentence.document is not None and "document" not in fields:
         origin["document"] = sentence.document
     for given, value in fields.items():
-        name = given
+        name = f"input_{given}" if _would_be_misread(given, WORD_NUMBER in own) else given
         while name in own or name in origin or (name != given and name in fields):
             name = f"input_{name}"
         origin[name] = value
     return origin | own if origin else own
+
+
+@lru_cache(maxsize=1024)
+def _would_be_misread(name: str, is_token_table: bool) -> bool:
+    """Whether, when the output is read back, a field of this name would be taken for one of the output's own."""
+    key = name_key(name)
+    return bool(_LABEL_NAME.fullmatch(key) or (is_token_table and _TOKEN_TABLE_NAME.fullmatch(key)))
 
 
 def _named_by_file(sentences: Iterable[Sentence]) -> Iterator[Sentence]:

@@ -9,7 +9,7 @@ import conllu
 import pandas as pd
 import pytest
 
-from pipeline import read_corpus
+from pipeline import make_tagger, read_corpus
 
 RECORDS = [
     {"id": 7, "label": "=news", "text": "visit Zorvia\r\n see Port Zorvia today", "stars": 1.5},
@@ -27,7 +27,7 @@ SAVERS = {
 def test_records_keep_their_id_and_fields(streamtag, model, name):
     SAVERS[name](pd.DataFrame(RECORDS), name)
     outcome = streamtag("tag", model, name, "--to", "jsonl")
-    found = [(r["id"], r["label"], r["stars"], r["document"]) for r in map(json.loads, outcome.out.splitlines())]
+    found = [(r["id"], r["input_label"], r["stars"], r["document"]) for r in map(json.loads, outcome.out.splitlines())]
     number = str if name == "in.csv" else lambda value: value
     assert found == [(number(7), "=news", number(1.5), "7")] * 2 + [(number(9), "sport", number(3.5), "9")]
     assert "records with no text, set aside: 1" in outcome.err
@@ -139,6 +139,8 @@ def test_kept_words_stay_as_they_were(streamtag, pos_model, save, tmp_path):
         ("dogs bark", ["--entities", "--to", "conll"], "one of csv, xlsx, jsonl"),
         ("dogs\tO\n", ["--tag-column", 4], "cannot be column 4"),
         ("dogs\tO\n", ["--keep-columns", "--to", "csv"], "its columns have no names"),
+        ('{"id": 1, "text": "dogs bark"}', ["--keep-columns"], "no columns of tokens to keep"),
+        ("id,text\n1,dogs bark\n2,dogs bark\n", ["--keep-columns"], "no columns of tokens to keep"),
         (TREEBANK, ["--keep-columns"], "--to conllu keeps all but the tag"),
     ],
 )
@@ -152,3 +154,53 @@ def test_suggestions_go_through_a_spreadsheet(streamtag, model, save, name):
     corpus = read_corpus(name)
     assert sorted(corpus.tokens) == [["They", "see", "it", "too"], ["We", "visit", "Zorvia", "at", "10:30"]]
     assert [sentence.document for sentence in corpus] == [None, None]
+
+
+def test_a_table_keeps_its_comments_where_they_stood(streamtag, model, save):
+    table = "TOKEN|NER|MISC\n# doc_id = d1\nvisit|O|_\n# page 2\nZorvia|O|EndOfSentence\n# the end\n"
+    tagged = streamtag("tag", model, save(table.replace("|", "\t"), "in.tsv"), "--keep-columns").out
+    assert tagged.replace("\t", "|") == (
+        "TOKEN|NER|MISC|predicted\n# doc_id = d1\nvisit|O|_|O\n# page 2\nZorvia|O|EndOfSentence|B-LOC\n# the end\n\n"
+    )
+    [sentence] = read_corpus(save(tagged, "out.tsv"))
+    assert (sentence.document, sentence.labels) == ("d1", ["O", "O"])
+
+
+def test_carried_fields_still_match_their_input(streamtag, model, save):
+    path = save("id,text,phone,share,note\n007,visit Zorvia,+94112,1/2,=1+1\n", "in.csv")
+    [row] = csv.DictReader(io.StringIO(streamtag("tag", model, path, "--entities").out))
+    assert [row[name] for name in ("id", "phone", "share", "note")] == ["007", "+94112", "1/2", "'=1+1"]
+    streamtag("tag", model, path, "--entities", "-o", "out.xlsx")
+    [row] = pd.read_excel("out.xlsx", dtype=object).to_dict("records")
+    assert [row[name] for name in ("id", "phone", "share", "note")] == ["007", "+94112", "1/2", "=1+1"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.jsonl"])
+@pytest.mark.parametrize("field", ["tags", "Label", "NER", "entities", "Word", "sent_id", "Word No", "lemma"])
+def test_no_carried_field_is_read_back_as_the_outputs_own(streamtag, model, save, name, field):
+    streamtag("tag", model, save([{"text": "visit Zorvia", field: "sport"}]), "-o", name)
+    [sentence] = read_corpus(name)
+    assert (sentence.tokens, sentence.labels) == (["visit", "Zorvia"], ["O", "B-LOC"])
+    assert not getattr(sentence.tokens, "columns", ())
+
+
+@pytest.mark.parametrize(
+    ("tags", "before", "after"),
+    [
+        ("NNS VBP", "NOUN VBP", "NOUN NNS"),
+        ("NNS VBP", "NOUN _", "NOUN NNS"),
+        ("NNS VBP", "VBP _", "NNS _"),
+        ("NOUN VERB", "_ NNS", "NOUN NNS"),
+        ("NNS VBP", "NOUN Ncmp", None),
+    ],
+)
+def test_tags_go_into_the_column_of_their_own_set(streamtag, save, tmp_path, tags, before, after):
+    tagger = make_tagger("crf")
+    tagger.learn_many([["dogs", "bark"]] * 10, [tags.split()] * 10)
+    tagger.save(tmp_path / "pos")
+    row = "1 dogs dog {} _ 0 root _ _\n\n"
+    outcome = streamtag("tag", tmp_path / "pos", save(row.format(before).replace(" ", "\t")), "--to", "conllu")
+    if after:
+        assert outcome.out.replace("\t", " ") == row.format(after)
+    else:
+        assert "name the one to replace, as in --label-column xpos" in outcome.err

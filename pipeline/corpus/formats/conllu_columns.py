@@ -11,6 +11,7 @@ from pipeline.corpus.sentence import UNKNOWN, quote
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 SPAN_KEY = "NE"  # the format has no column for spans, so they stand in MISC, under a key that spaCy reads
 _SPAN_KEYS = (SPAN_KEY, "NER", "name")
+_UNIVERSAL_TAG = re.compile("ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X")
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.+)")
 
 Row = list[str]
@@ -41,7 +42,7 @@ class Columns:
         if chosen is not None:
             tag_places = [chosen]
             span_places = [chosen] if self._may_hold_spans(chosen) else span_places
-        self._tag_place = self._first_filled(tag_places)
+        self._tag_place = chosen if chosen is not None else self._column_of_known_tags(tag_places)
         self._span_place = self._first_filled(span_places)
         self._place = chosen if chosen is not None else self._first_filled([*tag_places, *span_places])
         if self._place is None and file.labelled:
@@ -61,6 +62,22 @@ class Columns:
             if key.lower() in map(str.lower, _SPAN_KEYS):  # the first entity may come late, or under another of them
                 return self._first_filled([key, *_SPAN_KEYS])
         return self.file.find_column(wanted, self.names)
+
+    def _column_of_known_tags(self, tag_places: list[Place]) -> Place | None:
+        """Return the column that the model's tags belong to, or None if they would replace those of another set."""
+        tags = set(self.file.known_tags)
+        if not tags:
+            return self._first_filled(tag_places)
+        n_universal = sum(bool(_UNIVERSAL_TAG.fullmatch(tag)) for tag in tags)
+        if "UPOS" in self.names and 2 * n_universal > len(tags):
+            return self.names.index("UPOS")
+        for place in tag_places:
+            cells = [row[int(place)] for row in self._rows if row[int(place)] != UNKNOWN]
+            if 2 * sum(cell in tags for cell in cells) > len(cells):
+                return place
+        if "XPOS" in self.names and not self._values(self.names.index("XPOS")):
+            return self.names.index("XPOS")
+        return None
 
     def _may_hold_spans(self, place: Place) -> bool:
         return isinstance(place, str) or self.names[place] not in FIELDS
@@ -110,7 +127,8 @@ class Columns:
         """Return a word's row with a new label, and nothing else changed."""
         place = self._span_place if is_span else self._tag_place
         if place is None:
-            raise self.file.error(None, "it has no column for these labels; name one with --label-column")
+            problem = f"no column holds labels of the model's kind, such as {quote(label)}"
+            raise self.file.error(None, f"{problem}; name the one to replace, as in --label-column xpos")
         row = list(row)
         if isinstance(place, int):
             row[place] = label
