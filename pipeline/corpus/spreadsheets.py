@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from pipeline.corpus.cells import escape_formula, escape_word
 from pipeline.corpus.sentence import quote
-from pipeline.errors import error_at, require
+from pipeline.errors import StreamtagError, error_at, require
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARACTERS = 32_767
@@ -59,8 +59,9 @@ def write_xlsx(rows: Iterable[Row], out: IO[bytes], names: Iterable[str] = ()) -
         if isinstance(value, int | float) and abs(value) < 1e15:  # a spreadsheet keeps fifteen digits
             return value
         text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", "" if value is None else str(value))
-        problem = f"{quote(value)} is longer than a spreadsheet's cell ({MAX_CELL_CHARACTERS:,} characters)"
-        require(len(text) <= MAX_CELL_CHARACTERS, f"{problem}; write JSONL instead")
+        if len(text) > MAX_CELL_CHARACTERS:
+            problem = f"{quote(value)} is longer than a spreadsheet's cell ({MAX_CELL_CHARACTERS:,} characters)"
+            raise StreamtagError(f"{problem}; write JSONL instead")
         cell = openpyxl.cell.WriteOnlyCell(sheet, text or None)
         cell.data_type = "s"  # and not a formula
         cell.number_format = "@"  # so that what is typed into it stays text too

@@ -202,3 +202,16 @@ def test_damage_is_read_or_refused_in_one_line(tmp_path, save, name):
 def test_a_missing_library_is_named(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     assert "pip install 'streamtag[tables]'" in refusal(b"", "a.xlsx")
+
+
+def test_a_comment_that_a_spreadsheet_has_padded_is_no_token(save):
+    [sentence] = read_corpus(save("word,sent,tag\n# doc_id = d1,,\n#,1,\n# check this,,\nZorvia,1,B-LOC\n", "a.csv"))
+    assert (sentence.tokens, sentence.document) == (["#", "Zorvia"], "d1")
+
+
+def test_of_names_that_are_nearly_the_same_the_one_as_spelt_is_read(save, read):
+    assert read("sent,word,tag,Tag\n1,go,O,B-X\n1,on,B-Y,O\n", "a.csv", label_column="Tag") == ["go/B-X on/O"]
+    texts = save("id,text,text_\n1,go on,other words\n", "b.csv")
+    assert read_corpus(texts, labelled=False, token_column="text").tokens == [["go", "on"]]
+    [sentence] = read_corpus(save([{"id": "a", "_id": "b", "text": "go on", "_text": "other"}]), labelled=False)
+    assert (sentence.tokens, sentence.document) == (["go", "on"], "a")

@@ -11,7 +11,7 @@ from pipeline.corpus.formats.record import TEXT_KEYS, Keys, LayoutError, Record
 from pipeline.corpus.formats.spans import NOT_TEXT, Exported, exported_spans, place_spans, span_keys, span_values
 from pipeline.corpus.header import name_key
 from pipeline.corpus.offsets import label_characters, label_tokens
-from pipeline.corpus.sentence import Sentence, Span, quote
+from pipeline.corpus.sentence import UNKNOWN, Sentence, Span, quote
 from pipeline.errors import StreamtagError, require
 
 _UNLABELLED = "texts that nobody has labelled, set aside"
@@ -72,7 +72,7 @@ class Exports:
         for text, (record, spans) in self._accepted.items():
             sentences = label_characters(text, spans, self.file.repairs, self.file.split)
             for sentence in sentences:  # a yes to one span says nothing of the other tokens
-                sentence.labels = ["_" if label == "O" else label for label in sentence.labels or ()]
+                sentence.labels = [UNKNOWN if label == "O" else label for label in sentence.labels or ()]
             yield record, sentences
 
     def _text(self, record: Record) -> str:

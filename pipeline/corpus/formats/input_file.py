@@ -51,7 +51,10 @@ class InputFile:
             return None
         if re.fullmatch(r"-?\d{1,9}", str(column)) and 1 <= abs(number := int(column)) <= len(names):
             return number - 1 if number > 0 else len(names) + number
-        if (key := name_key(str(column))) and key in (keys := list(map(name_key, names))):
+        if column and column in names:  # as it is spelt, since "tag" and "Tag" may both be there
+            return names.index(column)
+        key, keys = name_key(str(column)), list(map(name_key, names))
+        if key and key in keys:
             return keys.index(key)
         named = f" ({quote(', '.join(names))})" if any(names) else ""
         raise self.error(None, f"there is no column {quote(column)}; the columns are 1 to {len(names)}{named}")

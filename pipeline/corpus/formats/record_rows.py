@@ -103,15 +103,17 @@ class _RecordRows:
                 require(is_blank(row[len(names) :]), f"{problem}; a delimiter in a cell needs quotation marks")
                 require(token < len(row), f"{problem}; a line break in a cell needs quotation marks")
                 row = row + [None] * (len(names) - len(row))
-                values = dict(zip(keys, map(_numbers_as_text, row), strict=False))
-                values[keys[token]] = self._tokens(values[keys[token]], is_spaced)
+                cells = list(map(_numbers_as_text, row))
+                values = dict(zip(keys, cells, strict=False))
+                # By position, since two names such as text and text_ may share a key.
+                tokens = values[keys[token]] = self._tokens(cells[token], is_spaced)
                 if self.label is not None and self.file.labelled:
-                    values[keys[self.label]] = self._labels(values[keys[self.label]], values[keys[token]])
+                    values[keys[self.label]] = self._labels(cells[self.label], tokens)
             except StreamtagError as error:
                 self.file.faults.in_record(line, str(error))
                 continue
             record = Record(line, number, {name: cell for name, cell in zip(names, row, strict=False) if name}, values)
-            if self.label is not None and isinstance(values[keys[token]], list):
+            if self.label is not None and isinstance(tokens, list):
                 record.used.add(keys[self.label])
             yield record
 

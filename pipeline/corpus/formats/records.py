@@ -37,9 +37,16 @@ def _json_records(file: InputFile) -> Iterator[Record]:
             case [str(text), dict(annotations)]:
                 item = {**annotations, "text": text}
         if isinstance(item, dict):
-            yield Record(line, number, item, {name_key(key): value for key, value in item.items()}, is_json=True)
+            yield Record(line, number, item, _by_name_key(item), is_json=True)
         else:
             file.faults.in_record(line, f"expected a JSON object but found {quote(item)}", f"record {number}")
+
+
+def _by_name_key(item: dict[str, Any]) -> dict[str, Any]:
+    values = {name_key(key): value for key, value in item.items()}
+    if len(values) < len(item):  # of "id" and "_id", the plainly spelt one counts
+        values.update((key, value) for key, value in item.items() if key == name_key(key))
+    return values
 
 
 def _unwrap(value: Any) -> list[Any]:

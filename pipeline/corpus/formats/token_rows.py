@@ -85,14 +85,11 @@ class TokenRows:
         has_ends = options.has_ends or self.misc is not None
         is_first = True
         for number, cells in self.table.rows:
-            if len(cells) == 1 and self.table.is_comment(cells):
-                before = self.file.documents.current
-                self.file.documents.read_comment(number, cells[0])
-                is_first |= self.file.documents.current != before
-                if self.file.keeps_rows:
-                    self._comments.append(cells)
-                continue
             row = self._as_text(cells)
+            # A spreadsheet pads a comment with empty cells when it saves the table.
+            if row[0][:1] == "#" and not any(row[1:]) and self.table.is_comment(cells[:1]):
+                is_first |= self._read_comment(number, row[0])
+                continue
             if not any(row):
                 is_first |= self.sentence is None
                 continue
@@ -111,6 +108,14 @@ class TokenRows:
                 is_first = True
             yield number, row, is_first
             is_first = has_ends and self._is_last(row)
+
+    def _read_comment(self, number: int, comment: str) -> bool:
+        """Return whether it starts a document."""
+        if self.file.keeps_rows:
+            self._comments.append([comment])
+        before = self.file.documents.current
+        self.file.documents.read_comment(number, comment)
+        return self.file.documents.current != before
 
     def _start_id(self, number: int, id: list[str], seen: set[tuple[str, ...]]) -> None:
         if name := "/".join(filter(None, id[: len(self.documents)])):
