@@ -10,7 +10,7 @@ from pipeline.cli.from_text import FromText, show_from_text
 from pipeline.cli.models import Model, Threads, load_trained
 from pipeline.cli.output import AsJson
 from pipeline.cli.reading import Reading, with_reading
-from pipeline.corpus import read_corpus
+from pipeline.corpus import read_corpora
 from pipeline.corpus.reader import notify_repairs
 from pipeline.errors import require
 
@@ -34,7 +34,7 @@ def evaluate(
     check_page(page)
     require(not (from_text and (errors or page)), "--errors and --page list errors on the file's own tokens only")
     tagger = load_trained(model)
-    corpus = read_corpus(files, split=tagger.split_text, **reading)
+    [corpus] = read_corpora([files], known_tags=tagger.labels, split=tagger.split_text, **reading)
     check_fit(tagger, corpus)
     scores = score_on(tagger, corpus, by_novelty=True, threads=threads)
     require(scores.tokens, f"{files[0]}: every label is unknown, so there is nothing to score")

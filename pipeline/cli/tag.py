@@ -74,6 +74,7 @@ def tag(
     batches = stream_batches(
         inputs,
         columns=tagger.columns,
+        known_tags=tagger.labels,
         split=tagger.split_text,
         keep_fields=layout.needs_fields,
         keep_rows=layout.needs_rows,

@@ -232,7 +232,8 @@ def _regions_are_tags(all_counts: Sequence[LabelCounts], kind: str, known_tags: 
     types: Counter[str] = Counter()
     for label in filter(SPAN_LABEL.fullmatch, labels):
         types[split_label(label)[1]] += labels[label]
-    if kind == "spans":
+    is_for_span_model = "O" in known_tags and any(map(SPAN_LABEL.fullmatch, known_tags))
+    if kind == "spans" or (kind == "auto" and is_for_span_model):
         return False
     if kind == "plain" and types.total() > labels["O"] and not all(map(_ENTITY.fullmatch, types)):
         return True

@@ -8,7 +8,7 @@ from pipeline.labelling.renaming import Renaming
 
 
 class Decisions(BaseModel):
-    erased_sentences: set[int] = set()  # the keys of those that `--containing` took out
+    erased_sentences: set[int] = set()  # the text keys of those that `--containing` took out
     unlearnt_files: set[str] = set()  # their fingerprints
     renames: dict[str, str] = {}  # each name that has gone, and what it now is
     are_spans: bool = True

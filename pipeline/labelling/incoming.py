@@ -25,12 +25,17 @@ def read_for(tagger: Tagger, files: Sequence[Paths], reading: dict[str, Any]) ->
     return corpora
 
 
+def is_cut_by_model(corpus: Corpus) -> bool:
+    return any((sentence.known_spacing or "").startswith(GUESSED) for sentence in corpus)
+
+
 def batch_of(corpus: Corpus, session: Session, marks: list[str] | None = None) -> Batch:
     sources = list(dict.fromkeys(sentence.source for sentence in corpus))
     path = path_from(session.path, sources[0]) if len(sources) == 1 and Path(sources[0]).is_file() else None
     content = fingerprint(corpus)
-    is_cut_by_model = any((sentence.known_spacing or "").startswith(GUESSED) for sentence in corpus)
-    if is_cut_by_model and content not in History.of(session.tagger).learnt:  # as version 1 would have recorded it
+    if (
+        is_cut_by_model(corpus) and content not in History.of(session.tagger).learnt
+    ):  # as version 1 would have recorded it
         content = fingerprint_of_text(corpus)
     return Batch(name=", ".join(sources), path=path, fingerprint=content, marks=marks)
 

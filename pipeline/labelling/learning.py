@@ -14,7 +14,7 @@ from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
 from pipeline.labelling.history import Entry, History, score_and_learn
 from pipeline.labelling.incoming import batch_of, renamed
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import Row, key_of
+from pipeline.labelling.store import Row, key_of, text_key_of
 from pipeline.labelling.versions import Correction, apply_correction, find_correction
 from pipeline.scoring import Scores
 
@@ -129,11 +129,14 @@ class Learning:
     def _as_decided(self, corpus: Corpus, batch: Batch) -> Corpus:
         """Leave out the sentences that `unlearn` erased, and give labels the names that `relabel` gave them."""
         decisions = self.session.changes.decisions
-        if decisions.erased_sentences and self.again:
-            decisions.erased_sentences -= set(map(key_of, corpus.tokens))
-        elif decisions.erased_sentences and len(kept := _without(corpus, decisions.erased_sentences)) < len(corpus):
-            notify(f"{batch.name}: left out {len(corpus) - len(kept):,} erased sentence(s). --again learns them.")
-            corpus = kept
+        erased = decisions.erased_sentences
+        if erased and self.again:
+            erased -= set(map(text_key_of, corpus.tokens))
+        elif erased:
+            kept = Corpus((each for each in corpus if text_key_of(each.tokens) not in erased), corpus.scheme)
+            if len(kept) < len(corpus):
+                notify(f"{batch.name}: left out {len(corpus) - len(kept):,} erased sentence(s). --again learns them.")
+                corpus = kept
         return renamed(corpus, decisions, batch.name)
 
     def _take_in(self, correction: Correction, corpus: Corpus, batch: Batch) -> Corpus:

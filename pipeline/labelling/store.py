@@ -240,6 +240,11 @@ def key_of(tokens: Sequence[str]) -> int:
     return int.from_bytes(digest, signed=True)
 
 
+def text_key_of(tokens: Sequence[str]) -> int:
+    """Return a key that is the same however the sentence was cut into tokens."""
+    return key_of(["".join(tokens)])
+
+
 def select(db: sqlite3.Connection, condition: str, *values: object, limit: int = -1) -> list[Row]:
     query = f"SELECT {_FIELDS} FROM sentences WHERE {condition} ORDER BY position LIMIT ?"
     return [
@@ -293,7 +298,7 @@ def _origin(row: Row) -> tuple[str | None, ...]:
 def _replace(db: sqlite3.Connection, annotation: Annotation, decisions: Decisions) -> bool:
     old = select(db, "annotation = ?", annotation.id)
     rows = (Row.of(sentence, annotation.id, annotation.task) for sentence in annotation.sentences)
-    new = [row for row in rows if any(row.labels or ()) and row.key not in decisions.erased_sentences]
+    new = [row for row in rows if any(row.labels or ()) and text_key_of(row.tokens) not in decisions.erased_sentences]
     renaming = decisions.renaming()
     for row in new:
         row.labels = renaming.labels(row.labels or ())

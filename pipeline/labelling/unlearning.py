@@ -12,7 +12,7 @@ from pipeline.labelling.changes import Batch, Changes
 from pipeline.labelling.history import History
 from pipeline.labelling.incoming import batch_of, read_for
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import Row, Store, delete, path_from
+from pipeline.labelling.store import Row, Store, delete, path_from, text_key_of
 from pipeline.labelling.versions import find_correction, versions_of
 
 
@@ -59,7 +59,7 @@ def remove_last(session: Session) -> tuple[str, list[Row]]:
 def remove_containing(session: Session, text: str) -> list[Row]:
     rows = _containing(session.changes.rows(), text)
     session.changes.delete(rows)
-    session.changes.decisions.erased_sentences.update(row.key for row in rows)
+    session.changes.decisions.erased_sentences.update(text_key_of(row.tokens) for row in rows)
     return rows
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from pipeline.corpus import Corpus
 from pipeline.corpus.schemes import types_of
 from pipeline.labelling.changes import Batch, Changes
-from pipeline.labelling.store import Row, key_of
+from pipeline.labelling.incoming import is_cut_by_model
+from pipeline.labelling.store import Row, key_of, text_key_of
 
 MOST_REMOVED = 0.75  # a version that takes out more is likelier to be another file under the same name
 
@@ -27,7 +28,8 @@ class Correction(NamedTuple):
 def find_correction(changes: Changes, corpus: Corpus, batch: Batch) -> Correction:
     labels = {key_of(sentence.tokens): sentence.labels for sentence in corpus if any(sentence.labels or ())}
     stored = [row for row in changes.rows_with(corpus.tokens) if row.key in labels]
-    version = _earlier_version(changes, stored, batch, len(labels))
+    recut = _rows_with_same_text(changes, corpus, batch) if is_cut_by_model(corpus) else []
+    version = _earlier_version(changes, [*stored, *recut], batch, len(labels))
     own = _rows_of_file(changes, version) if version else []
     removed = [row for row in own if row.key not in labels]
     latest = {row.key: row.labels for row in stored if row.replaced_by is None}
@@ -40,7 +42,7 @@ def find_correction(changes: Changes, corpus: Corpus, batch: Batch) -> Correctio
     replaced = [row for row in shared if row.batch in corrected or row in own_rows]
     old_labels = {row.key: row.labels for row in replaced}
     relabelled = [row for row in replaced if old_labels[row.key] != labels[row.key]]
-    removes_most = len(removed) > MOST_REMOVED * len(own)
+    removes_most = len(set(removed) - set(recut)) > MOST_REMOVED * len(own)
     return Correction(version, replaced, relabelled, removed, outdated, removes_most)
 
 
@@ -60,6 +62,13 @@ def versions_of(changes: Changes, batch: Batch) -> list[Batch]:
     """Return a batch and the earlier versions of its file, the latest first."""
     earlier = [other for other in changes.batches.values() if other.next_version == batch.id]
     return [batch, *(version for other in earlier for version in versions_of(changes, other))]
+
+
+def _rows_with_same_text(changes: Changes, corpus: Corpus, batch: Batch) -> list[Row]:
+    """The model may have cut this file's texts into other tokens when it last learnt it."""
+    texts = set(map(text_key_of, corpus.tokens))
+    earlier = [other for other in changes.batches.values() if batch.path and other.path == batch.path]
+    return [row for other in earlier for row in changes.rows_of(other) if text_key_of(row.tokens) in texts]
 
 
 def _earlier_version(changes: Changes, stored: Sequence[Row], batch: Batch, size: int) -> Batch | None:
