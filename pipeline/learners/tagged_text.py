@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pipeline.errors import StreamtagError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -59,7 +61,16 @@ class TaggedText:
         """Return a row for each span or, if asked or if the tags are plain, for each token."""
         import pandas as pd
 
-        return pd.DataFrame(self._rows(tokens), columns=TextSpan._fields)
+        rows = self._rows(tokens)
+        if not rows:  # pandas takes the columns' types from a row
+            return pd.DataFrame([TextSpan(0, 0, "", "", 0.0)], columns=TextSpan._fields).iloc[:0]
+        try:
+            return pd.DataFrame(rows, columns=TextSpan._fields)
+        except UnicodeEncodeError as error:  # where pandas keeps its strings in Arrow
+            raise StreamtagError(
+                "the text holds half of a surrogate pair, which pandas cannot store; "
+                "replace it before tagging, as text.encode(errors='replace').decode() does"
+            ) from error
 
     def to_html(self) -> str:
         """Return the text with its spans, or its plain tags, highlighted. Nothing in it is taken for markup."""

@@ -3,6 +3,7 @@
 import itertools
 from html.parser import HTMLParser
 
+import pandas as pd
 import pytest
 
 from pipeline import StreamtagError, load, make_tagger
@@ -83,6 +84,22 @@ def test_a_frame_has_a_row_for_each_span_or_token(ner_model, pos_model):
     assert tagged.to_frame(tokens=True)["label"].tolist() == ["O", "B-LOC"]
     assert load(pos_model).tag_text("dogs bark").to_frame()["label"].tolist() == ["NOUN", "VERB"]
     assert list(load(ner_model).tag_text("").to_frame()) == ["start", "end", "label", "text", "confidence"]
+
+
+def test_a_frame_with_no_rows_has_the_types_of_any_other(ner_model):
+    full, empty = (tagged.to_frame() for tagged in load(ner_model).tag_texts(["visit Zorvia", ""]))
+    assert empty.empty
+    assert empty.dtypes.equals(full.dtypes)
+    pd.testing.assert_frame_equal(pd.concat([empty, full]), full)
+
+
+def test_half_a_surrogate_pair_is_tagged_but_refused_by_a_frame_of_arrow_strings(ner_model):
+    tagged = load(ner_model).tag_text("a\ud800b")
+    assert tagged.tokens == ["a", "\ud800", "b"]
+    if getattr(pd.Series(["a"]).dtype, "storage", None) != "pyarrow":
+        pytest.skip("this pandas keeps Python's own strings")
+    with pytest.raises(StreamtagError, match="surrogate pair"):
+        tagged.to_frame(tokens=True)
 
 
 def test_the_notebook_view_shows_text_and_labels_as_text():

@@ -1,5 +1,7 @@
 """The few breaks that spaced scripts have inside a run of letters, as in "do|n't" and "can|not"."""
 
+from typing import Any
+
 import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel, routine
@@ -84,9 +86,12 @@ def add_clitics(text: Text, gaps: Gaps, n: int) -> int:
 
 
 @kernel
-def _add_cut_words(text: Text, seconds: np.ndarray, gaps: Gaps) -> None:
-    for k, i in enumerate(seconds):
-        _add_cut_word(_with_letters(text.pieces[i - 1].word, text, i), text, i, gaps, 2 * k)
+def _add_cut_words(text: Text, seconds: np.ndarray, gaps: Gaps) -> int:
+    n: Any = np.int64(0)  # a literal would have the routine compiled twice
+    for i in seconds:
+        if _ending(text, i) == 0:  # "wo|n't" is counted by its ending, and says nothing of "won"
+            n = _add_cut_word(_with_letters(text.pieces[i - 1].word, text, i), text, i, gaps, n)
+    return n
 
 
 def cut_words(text: Text, counts: Counts, examples: Gaps) -> Gaps:
@@ -95,8 +100,8 @@ def cut_words(text: Text, counts: Counts, examples: Gaps) -> Gaps:
     touches = (before == ATTACHED) | ((before == UNKNOWN) & _is_seen(~text.pieces["word"], counts, examples))
     seconds = np.flatnonzero(is_word[:-1] & is_word[1:] & touches[1:]) + 1
     gaps = Gaps.with_room(2 * len(seconds))
-    _add_cut_words(text, seconds, gaps)
-    return gaps
+    n = _add_cut_words(text, seconds, gaps)
+    return gaps.select(slice(n))
 
 
 def whole_words(text: Text, counts: Counts, examples: Gaps) -> Gaps:

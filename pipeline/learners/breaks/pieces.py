@@ -44,7 +44,7 @@ PIECE = np.dtype(
         ("shape", np.int32),  # its kind, with the case and rough length of letters and digits
         ("category", np.uint8),  # the class of its first character
         ("before", np.uint8),
-        ("in_address", np.bool_),  # whether it goes on with a web address
+        ("in_address", np.bool_),  # whether it goes on with a web or email address
     ],
     align=True,
 )

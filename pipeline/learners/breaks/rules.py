@@ -7,10 +7,10 @@ from functools import reduce
 
 import numpy as np
 
-from pipeline.compiled import inline, routine
+from pipeline.compiled import inline, kernel, routine
 from pipeline.corpus.text import ABBREVIATIONS
 from pipeline.features.hashing import extend
-from pipeline.learners.breaks.characters import CLOSER, DIGIT, LOWER, TERMINAL, UPPER
+from pipeline.learners.breaks.characters import CLASS_BITS, CLOSER, DIGIT, LOWER, TERMINAL, UNSPACED, UPPER
 from pipeline.learners.breaks.pieces import (
     INSIDE,
     SEED,
@@ -98,16 +98,47 @@ def opens_address(pieces: np.ndarray, i: int) -> bool:
     return (word in (_HTTP, _HTTPS)) and is_mark(after, _COLON) and is_mark(pieces[i + 2], _SLASH)
 
 
+@inline
+def _is_cjk_punctuation(piece: np.record) -> bool:
+    """Whether a piece is a mark from the block of CJK symbols, or a vertical, small or full-width form."""
+    code = piece.kind >> CLASS_BITS
+    return 0x3000 <= code <= 0x303F or 0xFE10 <= code <= 0xFE6F or 0xFF00 <= code <= 0xFF65
+
+
+@inline
+def _ends_address(piece: np.record) -> bool:
+    if piece.kind == UNSPACED or _is_cjk_punctuation(piece):
+        return True
+    return is_mark(piece, _QUOTE) or is_mark(piece, _LESS) or is_mark(piece, _GREATER)
+
+
 @routine
 def note_address(pieces: np.ndarray, first: int) -> None:
-    """A web address runs to the next space, quote or angle bracket, less any punctuation at its end."""
+    """A web address runs to a space, quote, angle bracket, CJK mark or unspaced script, less punctuation at its end.
+
+    Here alone the rules differ from `split_text`, whose addresses run on through Chinese.
+    """
     last, i = first, first + 1
     while pieces[i].before == INSIDE:
         piece = pieces[i]
-        if is_mark(piece, _QUOTE) or is_mark(piece, _LESS) or is_mark(piece, _GREATER):
+        if _ends_address(piece):
             break
         if not is_punctuation(piece) or is_mark(piece, _SLASH) or is_mark(piece, _EQUALS):
             last = i
         i += 1
     for i in range(first + 1, last + 1):
         pieces[i].in_address = True
+
+
+@kernel
+def note_emails(pieces: np.ndarray) -> None:
+    """Once the breaks between pieces are decided, take each token that holds an @ for an address."""
+    first, has_at = 1, False
+    for i in range(1, len(pieces)):
+        if pieces[i].before != INSIDE:
+            if has_at:
+                for j in range(first + 1, i):
+                    pieces[j].in_address = True
+            first, has_at = i, False
+        if is_mark(pieces[i], _AT):
+            has_at = True

@@ -13,6 +13,7 @@ from pipeline.learners.breaks.counts import BOTH, BREAK, Counts, Gaps
 from pipeline.learners.breaks.cuts import Cuts, substrings
 from pipeline.learners.breaks.examples import corpus_text, junctions_of, shown_by_labels
 from pipeline.learners.breaks.pieces import ATTACHED, INSIDE, LINE, SPACED, Text, text_of
+from pipeline.learners.breaks.rules import note_emails
 from pipeline.model import Model, State
 from pipeline.model.state import part_of, prefixed, value_in
 from pipeline.training import TrainingBatch
@@ -147,6 +148,8 @@ class LearntSplitter(Splitter):
         is_start = unspaced.word_starts(self.crf, runs, self.counts)[is_learnt]
         following = np.searchsorted(text.pieces["start"], places)
         is_between = text.pieces["start"][following] == places
+        in_address = text.pieces["in_address"]
+        is_start |= in_address[following - 1] & ~in_address[following]  # no word goes on from the end of an address
         text.pieces["before"][following[is_between]] = np.where(is_start[is_between], ATTACHED, INSIDE)
         return np.concatenate([inner_starts, places[is_start & ~is_between]])
 
@@ -183,9 +186,10 @@ def _confirmed(batch: TrainingBatch, has_spans: bool) -> Gaps:
 
 
 def _outside_addresses(places: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    """Drop the places that lie in a web address, whose words are never cut in two."""
+    """Drop the places that lie in a web or email address, whose words are never cut in two."""
     if not len(places):
         return places
+    note_emails(pieces)
     holders = np.searchsorted(pieces["start"], places, "right") - 1
     in_address = pieces["in_address"]  # which is false of an address's first piece, but true of the next
     return places[~(in_address[holders] | in_address[holders + 1])]

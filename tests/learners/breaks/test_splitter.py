@@ -113,6 +113,33 @@ def test_no_clitic_is_cut_off_inside_a_web_address():
     assert cut(tagger, "dont see https://example.org/dont/go") == ["do nt see https://example.org/dont/go"]
 
 
+@pytest.mark.parametrize("address", ["dont@x.org", "me@dont.org", "i.dont.know@x.org"])
+def test_nor_inside_an_email_address(address):
+    assert cut(taught(["I do n't know"]), f"dont ask {address}, dont") == [f"do nt ask {address} , do nt"]
+
+
+@pytest.mark.parametrize("spacing", [False, True], ids=["bare", "spaced"])
+def test_a_word_that_only_begins_like_one_with_a_clitic_stays_whole(spacing):
+    tagger = taught(["I wo|n't go", "we do|n't know", "rock|'n roll"], spacing=spacing)
+    assert cut(tagger, "Don won but won't stay") == ["Don won but wo n't stay"]
+
+
+@pytest.mark.parametrize("address", ["www.a.com", "https://a.com/b?c=1"])
+@pytest.mark.parametrize("rest", ["， 他们 去 北京 。", "他们 去 北京 。", "， 2004 年 去 北京 。", "。"])
+def test_a_web_address_ends_at_cjk_punctuation_or_an_unspaced_script(address, rest):
+    expected = [f"我们 喜欢 {address} {rest}", "老师 去 上海 。"]
+    assert cut(taught(CHINESE * 2), "".join(expected).replace(" ", "")) == expected
+
+
+def test_an_address_ends_even_where_the_corpus_joins_letters_to_a_syllable():
+    tagger = taught([*CHINESE, "我们|喜欢|T恤|。", "老师|喜欢|com恤|。"] * 2)
+    assert cut(tagger, "我们喜欢www.a.com恤。") == ["我们 喜欢 www.a.com 恤 。"]
+
+
+def test_the_fixed_rules_of_version_1_still_let_an_address_run_on():
+    assert Splitter().cut("看www.a.com，他去了。").tokens == ["看", "www.a.com，他去了", "。"]
+
+
 def test_a_corpus_with_many_clitics_has_them_found_in_new_words():
     nouns = ["בית", "ספר", "ילד", "גן", "כלב", "שיר", "עץ", "ים", "דג", "אור"]
     lines = [f"{prefix}|{noun} גדול ו|{noun} קטן" for prefix in "הב" for noun in nouns]
