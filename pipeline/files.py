@@ -1,5 +1,6 @@
 """Telling what a file is, and writing one so that it is either wholly replaced or left alone."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -34,6 +35,11 @@ def kind_of_file(path: AnyPath) -> Kind | None:
         return None
     with Path(path).open("rb") as file:
         return kind_of_header(file.read(HEADER_BYTES))
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def resolved(path: AnyPath) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 from pipeline.corpus.reader import Corpus, read_corpus
 from pipeline.corpus.ucsc import read_ucsc
 from pipeline.errors import StreamtagError, require
-from pipeline.files import replacing
+from pipeline.files import replacing, sha256_of
 
 SAMPLE = Path(__file__).with_name("sample.conll")
 TIMEOUT_SECONDS = 10
@@ -104,7 +104,7 @@ def _find_or_download(name: str, file: str, folders: list[Path]) -> Path:
     places = [place / file for folder in folders for place in (folder / entry.folder, folder)]
     copies = [path for path in places if path.is_file()]
     for path in copies:
-        if hashlib.sha256(path.read_bytes()).hexdigest() == entry.files[file]:
+        if sha256_of(path) == entry.files[file]:
             return path
     url, target = entry.url + file, places[0].absolute()
     if target.exists():  # it may be the user's own work, so it is never overwritten

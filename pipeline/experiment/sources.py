@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pooch
-
 from pipeline.corpus import Corpus
 from pipeline.corpus.catalogue import CATALOGUE, fetch_corpus
 from pipeline.corpus.reader import read_corpora
 from pipeline.corpus.source import list_files
 from pipeline.errors import StreamtagError, error_at, require
 from pipeline.experiment.config import Data, Stream
+from pipeline.files import sha256_of
 from pipeline.model import LabelSet
 
 
@@ -76,4 +75,4 @@ def provenance(data: Data, stream: Stream) -> dict[str, Any]:
 def file_checksums(paths: Iterable[Path]) -> dict[str, str]:
     """Return the SHA-256 of each file, and of the files in each folder."""
     files = map(Path, list_files(list(paths)))
-    return {str(path): pooch.file_hash(str(path)) for path in files if path.is_file()}
+    return {str(path): sha256_of(path) for path in files if path.is_file()}
