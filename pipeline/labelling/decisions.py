@@ -1,6 +1,6 @@
 """What `unlearn` and `relabel` have decided, kept so that an old file or annotation cannot undo it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from pydantic import BaseModel
 
@@ -25,5 +25,5 @@ class Decisions(BaseModel):
         {'LOC': 'PLACE', 'GPE': 'PLACE'}
         """
         earlier = {old: renames.get(new, new) for old, new in self.renames.items()}
-        in_use: Collection[str] = set(renames.values())
+        in_use = set(renames.values())
         self.renames = {old: new for old, new in {**renames, **earlier}.items() if old not in in_use}

@@ -29,23 +29,24 @@ def is_cut_by_model(corpus: Corpus) -> bool:
     return any((sentence.known_spacing or "").startswith(GUESSED) for sentence in corpus)
 
 
-def batch_of(corpus: Corpus, session: Session, marks: list[str] | None = None) -> Batch:
+def batch_of(corpus: Corpus, session: Session) -> Batch:
     sources = list(dict.fromkeys(sentence.source for sentence in corpus))
     path = path_from(session.path, sources[0]) if len(sources) == 1 and Path(sources[0]).is_file() else None
     content = fingerprint(corpus)
-    if (
-        is_cut_by_model(corpus) and content not in History.of(session.tagger).learnt
-    ):  # as version 1 would have recorded it
+    # Version 1 recorded every file by its tokens.
+    if is_cut_by_model(corpus) and content not in History.of(session.tagger).learnt:
         content = fingerprint_of_text(corpus)
-    return Batch(name=", ".join(sources), path=path, fingerprint=content, marks=marks)
+    return Batch(name=", ".join(sources), path=path, fingerprint=content)
 
 
 def renamed(corpus: Corpus, decisions: Decisions, name: str) -> Corpus:
     """Return a corpus with the names that `relabel` has given its labels."""
     renaming = decisions.renaming()
     found = renaming.old_names_in(chain.from_iterable(corpus.labels)) if decisions.renames else []
+    if not found:
+        return corpus
     for old in found:
         notify(f"{name}: {old} is read as {decisions.renames[old]}. `relabel MODEL {old}={old}` ends that.")
-    for sentence in corpus if found else ():
+    for sentence in corpus:
         sentence.labels = renaming.labels(sentence.labels or ())
-    return Corpus(corpus, corpus.scheme) if found else corpus
+    return Corpus(corpus, corpus.scheme)

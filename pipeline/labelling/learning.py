@@ -12,7 +12,7 @@ from pipeline.labelling import gate
 from pipeline.labelling.changes import Batch
 from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
 from pipeline.labelling.history import Entry, History, score_and_learn
-from pipeline.labelling.incoming import batch_of, renamed
+from pipeline.labelling.incoming import renamed
 from pipeline.labelling.session import Session
 from pipeline.labelling.store import Row, key_of, text_key_of
 from pipeline.labelling.versions import Correction, apply_correction, find_correction
@@ -30,9 +30,9 @@ class Learning:
     merge_tags: bool
     force: bool
 
-    def skip(self, corpus: Corpus, *, is_from_folder: bool) -> bool:
+    def skip(self, corpus: Corpus, batch: Batch, *, is_from_folder: bool) -> bool:
         """Skip a file if it is not to be learnt, saying why. Return whether it was skipped."""
-        batch, changes = batch_of(corpus, self.session), self.session.changes
+        changes = self.session.changes
         same = [other for other in changes.batches.values() if other.fingerprint == batch.fingerprint]
         if not any(map(any, corpus.labels)):
             notify(f"Skipped {batch.name}: every label is unknown.")
@@ -46,9 +46,9 @@ class Learning:
                 self._record_learnt(corpus, batch)
         return True
 
-    def learn(self, corpus: Corpus) -> Entry:
+    def learn(self, corpus: Corpus, batch: Batch) -> Entry:
         """Return the update's entry in the history, which is empty if the file held nothing new."""
-        batch = batch_of(corpus, self.session, self.marks)
+        batch.marks = self.marks
         corpus = self._as_decided(corpus, batch)
         if corpus:
             check_fit(self.session.tagger, corpus)
@@ -57,8 +57,7 @@ class Learning:
         dev_types = self._dev_types()
         dev_before = self._dev_scores(dev_types)
         correction = find_correction(self.session.changes, corpus, batch)
-        if correction.outdated:
-            corpus = _without(corpus, correction.outdated)
+        corpus = _without(corpus, correction.outdated)
         new = self._take_in(correction, corpus, batch)
         if correction.relabelled or correction.removed:
             counts = f"{len(correction.relabelled):,} sentence(s) relabelled, {len(correction.removed):,} taken out"
@@ -88,11 +87,11 @@ class Learning:
         self._record(corpus, batch)
         return entry | {"withdrawn": len(correction.removed)}
 
-    def learn_together(self, corpora: list[Corpus]) -> Entry:
+    def learn_together(self, files: list[tuple[Corpus, Batch]]) -> Entry:
         """A learner that cannot continue takes all its files as one update. The store still tells them apart."""
         tagger = self.session.tagger
-        batches = [batch_of(corpus, self.session, self.marks) for corpus in corpora]
-        corpora = list(map(self._as_decided, corpora, batches))
+        batches = [batch.model_copy(update={"marks": self.marks}) for _, batch in files]
+        corpora = [self._as_decided(corpus, batch) for corpus, batch in files]
         together = Batch(name=", ".join(batch.name for batch in batches), marks=self.marks)
         whole = Corpus(chain.from_iterable(corpora), corpora[0].scheme)
         check_fit(tagger, whole)
@@ -193,6 +192,8 @@ def cannot_rebuild(session: Session, consequence: str) -> str:
 
 
 def _without(corpus: Corpus, keys: Collection[int]) -> Corpus:
+    if not keys:
+        return corpus
     return Corpus((sentence for sentence in corpus if key_of(sentence.tokens) not in keys), corpus.scheme)
 
 

@@ -18,7 +18,7 @@ from pipeline.files import AnyPath, kind_of_file, resolved
 from pipeline.labelling import unlearning
 from pipeline.labelling.evaluation import check_fit, score_on, warn_if_learnt
 from pipeline.labelling.history import History
-from pipeline.labelling.incoming import read_for, renamed
+from pipeline.labelling.incoming import batch_of, read_for, renamed
 from pipeline.labelling.learning import Learning, cannot_rebuild
 from pipeline.labelling.recovery import open_session
 from pipeline.labelling.renaming import Renaming
@@ -211,11 +211,12 @@ def _learn_all(learning: Learning, corpora: list[Corpus], from_folder: list[bool
     """Return the updates, and the names of the files that were skipped."""
     updates, skipped, together = [], [], []
     for corpus, is_from_folder in zip(corpora, from_folder, strict=True):
-        if learning.skip(corpus, is_from_folder=is_from_folder):
+        batch = batch_of(corpus, learning.session)
+        if learning.skip(corpus, batch, is_from_folder=is_from_folder):
             skipped.append(corpus[0].source)
         elif not learning.session.tagger.online:
-            together.append(corpus)
-        elif entry := learning.learn(corpus):
+            together.append((corpus, batch))
+        elif entry := learning.learn(corpus, batch):
             updates.append(entry)
         else:
             skipped.append(corpus[0].source)
