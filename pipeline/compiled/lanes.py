@@ -136,6 +136,11 @@ _define_operator(operator.mul, operator.imul, "fmul")
 
 spread = _unary(_lanes, lambda builder, value: value)
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+unless_smaller = _binary(  # each value, or 0 where its size is below the second argument
+    lambda builder, v, least: builder.select(
+        builder.fcmp_ordered("<", _call(builder, "fabs", _FLOATS, v), least), _FLOATS(None), v
+    )
+)
 total = _unary(
     types.float32,
     lambda builder, v: _call(

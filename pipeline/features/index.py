@@ -15,6 +15,7 @@ from pipeline.transaction import Write, assign
 MAX_KEYS = 2**24 - 1
 _ROW = np.uint64(MAX_KEYS)
 _ROW_BITS = np.uint64(24)
+_SMALL = 2**11  # keys: so few stay in the cache, and to align their buckets takes longer than it saves
 
 
 @inline
@@ -81,13 +82,13 @@ class KeyIndex:
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         rows = np.empty(keys.shape, np.int32)
-        _find(self._buckets, _flat(keys), rows.ravel())
+        _find(self._buckets, np.asarray(keys, np.uint64).ravel(), rows.ravel())
         return rows
 
     def add(self, keys: np.ndarray) -> np.ndarray:
         """Return each key's row, giving the next free one to a key that has none."""
         rows = np.empty(keys.shape, np.int32)
-        flat_keys, flat_rows, done = _flat(keys), rows.ravel(), 0
+        flat_keys, flat_rows, done = np.asarray(keys, np.uint64).ravel(), rows.ravel(), 0
         while True:
             self._count, done = _add(self._buckets, self._known, self._count, flat_keys, flat_rows, done)
             if done == rows.size:
@@ -99,13 +100,20 @@ class KeyIndex:
             self.add(known)
 
     def stage(self, keys: np.ndarray) -> Write:
-        """Return a write that adds the keys."""
+        """Return a write that adds the keys, and whose `apply` returns their rows."""
         room = len(self._known) - self._count
-        if len(keys) > room:
-            keys = keys[self.find(keys) == 0]
-        if len(keys) > room:
-            return assign(self, **vars(KeyIndex(np.concatenate([self.keys, keys]))))
-        return Write(partial(self.add, keys), partial(self._truncate, self._count))
+        new = keys if len(keys) <= room else keys[self.find(keys) == 0]
+        if len(new) <= room:
+            return Write(partial(self.add, keys), partial(self._truncate, self._count))
+        larger = KeyIndex(self.keys, room=self._count + len(new))
+        rows = larger.add(keys)
+        replacing = assign(self, **vars(larger))
+
+        def apply() -> np.ndarray:
+            replacing.apply()
+            return rows
+
+        return Write(apply, replacing.undo)
 
     def _truncate(self, count: int) -> None:
         self._buckets[self._buckets & _ROW > count] = 0
@@ -113,10 +121,10 @@ class KeyIndex:
 
     def _reserve(self, room: int) -> None:
         room = 1 << (max(room, 64) - 1).bit_length()
-        self._buckets = aligned_zeros(4 * room).view(np.uint64).reshape(-1, BUCKET)  # at most half full
+        shape = 2 * room // BUCKET, BUCKET  # at most half full
+        is_small = room <= _SMALL
+        self._buckets = (
+            np.zeros(shape, np.uint64) if is_small else aligned_zeros(4 * room).view(np.uint64).reshape(shape)
+        )
         self._known = np.empty(min(room, MAX_KEYS), np.uint64)
         self._count = 0
-
-
-def _flat(keys: np.ndarray) -> np.ndarray:
-    return np.asarray(keys, np.uint64).ravel()

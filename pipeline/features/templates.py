@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import kernel
+from pipeline.compiled import inline, kernel
 from pipeline.features.hashing import extend, key_of
 from pipeline.features.words import ATTRIBUTES, Words, attribute_text, starts_of
 
 MAX_OFFSET = 100
+_ROWS_IN_CACHE = 32
 
 
 class Keys(NamedTuple):
@@ -44,7 +45,7 @@ def _gather(
             rows[t, of_types.shape[1] + j] = of_tokens[t, j]
 
 
-@kernel
+@inline
 def _look_around(types: np.ndarray, starts: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray) -> None:
     for i in range(len(starts) - 1):
         start, stop = starts[i], starts[i + 1]
@@ -53,15 +54,43 @@ def _look_around(types: np.ndarray, starts: np.ndarray, offsets: np.ndarray, nei
                 neighbours[t, k] = types[np.uint64(t + offsets[k])] if start <= t + offsets[k] < stop else 0
 
 
-@kernel
-def _conjoin(attributes: np.ndarray, types: np.ndarray, parts: np.ndarray, salts: np.ndarray, keys: np.ndarray) -> None:
-    """Each row of `parts` joins an attribute of the type in a column of `types` to a template's key."""
-    for t in range(len(keys)):
-        for j in range(len(salts)):
-            keys[t, j] = salts[j]
+@inline
+def _conjoin(
+    attributes: np.ndarray, neighbours: np.ndarray, parts: np.ndarray, salts: np.ndarray, keys: np.ndarray
+) -> None:
+    """Each row of `parts` joins to a template's key an attribute of the type in a column of `neighbours`.
+
+    With no neighbours, row i of `keys` is for type i itself.
+    """
+    for first in range(0, len(keys), _ROWS_IN_CACHE):
+        block = range(np.uint64(first), np.uint64(min(first + _ROWS_IN_CACHE, len(keys))))
+        for t in block:
+            for j in range(len(salts)):
+                keys[t, j] = salts[j]
         for i in range(len(parts)):
             template, column, attribute = parts[i, 0], parts[i, 1], parts[i, 2]
-            keys[t, template] = extend(keys[t, template], attributes[np.uint64(types[t, column]), attribute])
+            for t in block:
+                type = np.uint64(neighbours[t, column]) if len(neighbours) else t
+                keys[t, template] = extend(keys[t, template], attributes[type, attribute])
+
+
+@kernel
+def _fill_keys(
+    attributes: np.ndarray,
+    types: np.ndarray,
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    type_parts: np.ndarray,
+    type_salts: np.ndarray,
+    token_parts: np.ndarray,
+    token_salts: np.ndarray,
+    neighbours: np.ndarray,
+    of_types: np.ndarray,
+    of_tokens: np.ndarray,
+) -> None:
+    _look_around(types, starts, offsets, neighbours)
+    _conjoin(attributes, neighbours[:0], type_parts, type_salts, of_types)
+    _conjoin(attributes, neighbours, token_parts, token_salts, of_tokens)
 
 
 def _parse(template: str) -> list[tuple[str, int]]:
@@ -93,15 +122,11 @@ class Templates:
 
     def keys(self, words: Words) -> Keys:
         neighbours = np.empty((len(words), len(self._offsets)), np.int32)
-        _look_around(words.types, words.starts, self._offsets, neighbours)
-
-        def conjoined(types: np.ndarray, parts: np.ndarray, salts: np.ndarray) -> np.ndarray:
-            keys = np.empty((len(types), len(salts)), np.uint64)
-            _conjoin(words.attributes, types, parts, salts, keys)
-            return keys
-
-        of_types = conjoined(np.arange(len(words.attributes), dtype=np.int32).reshape(-1, 1), *self._of_types)
-        return Keys(of_types, self._bounds, neighbours, conjoined(neighbours, *self._of_tokens))
+        of_types = np.empty((len(words.attributes), len(self._of_types[1])), np.uint64)
+        of_tokens = np.empty((len(neighbours), len(self._of_tokens[1])), np.uint64)
+        templates = self._offsets, *self._of_types, *self._of_tokens
+        _fill_keys(words.attributes, words.types, words.starts, *templates, neighbours, of_types, of_tokens)
+        return Keys(of_types, self._bounds, neighbours, of_tokens)
 
     def describe(self, template: str, tokens: Sequence[str], t: int) -> str:
         """Name the feature that a template gives token t.

@@ -1,11 +1,11 @@
 """Working through any number of sentences, a bounded number of tokens at a time."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import accumulate, chain, pairwise, starmap
 from typing import Any, TypeVar
-
-import numpy as np
 
 from pipeline.corpus.sentence import Sentences
 from pipeline.features import Words
@@ -34,11 +34,7 @@ def by_block(
     full = sentences if all(lengths) else list(filter(len, sentences))
     full_pins = None if pins is None else list(filter(len, pins))
     size = min(BLOCK_TOKENS, BLOCK_FLOATS // (floats_per_token + 1) + 1)
-    cuts = []
-    if sum(lengths) > size:
-        block_numbers = np.cumsum(list(filter(None, lengths))) // size
-        cuts = (np.flatnonzero(np.diff(block_numbers)) + 1).tolist()
-    blocks = map(slice, [0, *cuts], [*cuts, len(full)])
+    blocks = [slice(None)] if sum(lengths) <= size else _blocks(list(filter(None, lengths)), size)
 
     def run(block: slice) -> list[T]:
         return answer(read(full[block]), None if full_pins is None else full_pins[block])
@@ -49,3 +45,11 @@ def by_block(
     else:
         answers = chain.from_iterable(map(run, blocks))
     return list(answers) if full is sentences else [next(answers) if n else if_empty() for n in lengths]
+
+
+def _blocks(lengths: list[int], size: int) -> list[slice]:
+    """Cut sentences into the fewest blocks of about equal size, which is about `size` tokens at most."""
+    ends = list(accumulate(lengths))
+    n_blocks = math.ceil(ends[-1] / size)
+    cuts = {bisect_right(ends, ends[-1] * i // n_blocks) for i in range(n_blocks + 1)}
+    return list(starmap(slice, pairwise(sorted(cuts))))

@@ -34,6 +34,7 @@ class LabelSet(Sequence[str]):
             raise StreamtagError(f"{limit}: merge some, unless words and labels are swapped")
         self.names = list(names)
         self.scheme = scheme  # None until some label but O has come
+        self.has_spans = scheme in PREFIXES
         self.ids: dict[str | None, int] = {None: UNKNOWN} | {name: i for i, name in enumerate(names)}
         parts = [split_label(name) if self.has_spans else ("O", "") for name in names]
         continues = np.array([prefix in "IEL" for prefix, _ in parts], bool)
@@ -65,10 +66,6 @@ class LabelSet(Sequence[str]):
         """Return whether each pair of label numbers is legal. The arrays broadcast."""
         gaps = self.enters[labels]
         return (self.leaves[previous, 0] == gaps) | (self.leaves[previous, 1] == gaps)
-
-    @property
-    def has_spans(self) -> bool:
-        return self.scheme in PREFIXES
 
     @cached_property
     def types(self) -> list[str]:

@@ -2,8 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -134,12 +133,15 @@ def _copy_rows(
 
 
 @kernel
-def _list_used(weights: np.ndarray, usage: np.ndarray, used: np.ndarray) -> tuple[int, float]:
-    """List the rows from 1 whose usage is not 0. Return how many, and a sum that is finite if all the rows are."""
+def _list_used(
+    keys: np.ndarray, weights: np.ndarray, usage: np.ndarray, used: np.ndarray, used_keys: np.ndarray
+) -> tuple[int, float]:
+    """List the `Rows` whose usage is not 0. Return how many, and a sum that is finite if they all are."""
     n_used, summed = 0, spread(0.0)
     for row in range(1, len(usage)):
-        used[n_used] = row
+        used[n_used], used_keys[n_used] = row, keys[row - 1]
         n_used += usage[row] != 0
+    for row in used[:n_used]:
         own = spread(usage[row])
         for c in range(0, weights.shape[1], LANES):
             own = own + load(weights, (row, c))
@@ -198,6 +200,16 @@ class Table:
         self.weights = aligned_zeros(room + 1, padded(n_columns))
         self.usage = np.zeros(room + 1, np.float32)
 
+    @classmethod
+    def with_new_rows(cls, keys: np.ndarray, n_columns: int, max_megabytes: float) -> tuple[Self, Rows]:
+        """Return an empty table, and what `fetch` would. The rows lie in the table's own spare room, if they fit."""
+        table = cls(n_columns, max_megabytes)
+        max_rows = table._max_rows(table.width)
+        if len(keys) > max_rows:
+            return table, table.fetch(keys)
+        table = cls(n_columns, max_megabytes, room=min(2 * len(keys), max_rows))
+        return table, Rows(keys, table.weights[: len(keys) + 1], table.usage[: len(keys) + 1])
+
     def __len__(self) -> int:
         return len(self.index)
 
@@ -240,22 +252,21 @@ class Table:
         n_rows, (room, width) = len(rows.keys), self.weights.shape
         if rows.weights.shape != (n_rows + 1, width) or len(rows.usage) != n_rows + 1:
             raise ValueError("these are not the rows that were fetched")
-        used = np.empty(n_rows, np.int64)
-        n_used, summed = _list_used(rows.weights, rows.usage, used)
+        used, keys = np.empty(n_rows, np.int64), np.empty(n_rows, np.uint64)
+        n_used, summed = _list_used(rows.keys, rows.weights, rows.usage, used, keys)
         require_finite(summed)
-        used, max_rows = used[:n_used], self._max_rows(width)
+        used, keys, max_rows = used[:n_used], keys[:n_used], self._max_rows(width)
         if n_used > max_rows:
-            most_used = np.argsort(-rows.usage[used], kind="stable")[:max_rows]
-            used, n_used = np.sort(used[most_used]), max_rows
-        target, making_room, n_wanted = self, [], len(self) + n_used
+            most_used = np.sort(np.argsort(-rows.usage[used], kind="stable")[:max_rows])
+            used, keys, n_used = used[most_used], keys[most_used], max_rows
+        target, making_room, n_wanted = self, [], len(self.index) + n_used
         if n_wanted > max_rows and room == max_rows + 1:
             target, moving = self._evicting(n_used)
             making_room = [*moving, assign(self, **vars(target))]
         elif n_wanted >= room:
             target = self._with_room(n_used, width)
             making_room = [assign(self, **vars(target))]
-        keys = rows.keys.take(used - 1)
-        return [*making_room, target.index.stage(keys), target._swapping(partial(target.index.find, keys), rows, used)]
+        return [*making_room, target._swapping(target.index.stage(keys), rows, used)]
 
     def updated(self, rows: Rows) -> "Table":
         """Return a separate table that has these rows put back."""
@@ -292,15 +303,22 @@ class Table:
         row_bytes = 4 * width + 52  # usage, and the index at its emptiest
         return min(max(int(self.max_megabytes * 2**20) // row_bytes, 4), MAX_KEYS)
 
-    def _swapping(self, places: Callable[[], np.ndarray], rows: Rows, chosen: np.ndarray) -> Write:
-        """Return a write that exchanges the `chosen` rows with those at `places`, which are found when it is made."""
+    def _swapping(self, placing: Write, rows: Rows, chosen: np.ndarray) -> Write:
+        """Return a write that makes `placing`, and exchanges the `chosen` rows with those at the places it returns."""
         is_swapped = np.zeros(1, bool)
+        places = None
 
-        def swap(wanted: bool) -> None:
-            if is_swapped[0] != wanted:
-                _swap_rows(self.weights, self.usage, places(), rows.weights, rows.usage, chosen, is_swapped)
+        def apply() -> None:
+            nonlocal places
+            places = placing.apply()
+            _swap_rows(self.weights, self.usage, places, rows.weights, rows.usage, chosen, is_swapped)
 
-        return Write(partial(swap, True), partial(swap, False))
+        def undo() -> None:
+            if is_swapped[0]:
+                _swap_rows(self.weights, self.usage, places, rows.weights, rows.usage, chosen, is_swapped)
+            placing.undo()
+
+        return Write(apply, undo)
 
     def _most_used(self, n_more: int, max_rows: int) -> np.ndarray:
         """Return, in order, the rows to keep when more must be added to a full table."""
@@ -320,7 +338,8 @@ class Table:
         table = Table(self.width, self.max_megabytes)
         table.weights, table.usage = self.weights, self.usage
         table.index = KeyIndex(self.index.keys[sources - 1], room=len(self.weights) - 1)
-        return table, [self._swapping(lambda: holes, Rows(self.index.keys, self.weights, self.usage), movers)]
+        placing = Write(apply=lambda: holes, undo=lambda: None)
+        return table, [self._swapping(placing, Rows(self.index.keys, self.weights, self.usage), movers)]
 
     def _with_room(self, n_more: int, width: int) -> "Table":
         """Return a copy with room for more rows. Doubling the room keeps the cost for each row constant."""

@@ -9,9 +9,9 @@ from itertools import islice
 import numpy as np
 
 from pipeline.learners.linear.averaging import RECENCY
-from pipeline.learners.linear.epoch import buffers_for
 from pipeline.learners.linear.free_weights import FeatureChoice, FreeWeights
-from pipeline.learners.linear.online import Rule, run_steps, settings_for, state_for
+from pipeline.learners.linear.gradient import buffers_for
+from pipeline.learners.linear.online import Rule, run_steps, state_for
 from pipeline.learners.linear.problem import Problem
 from pipeline.learners.linear.solvers import Solution, with_evidence
 from pipeline.model import Rows
@@ -38,8 +38,7 @@ class Stepper:
         self.n_steps = 0
 
     def run(self, order: np.ndarray, rates: np.ndarray, rule: Rule, *, best_path_only: bool) -> None:
-        settings = settings_for(best_path_only=best_path_only, first_step=self.n_steps + 1)
-        run_steps(order, rates, self.free.problem, self.state, rule, settings, self._buffers)
+        run_steps(order, rates, self.free.problem, self.state, rule, best_path_only, self.n_steps + 1, self._buffers)
         self.n_steps += len(order)
 
     def average_change(self) -> np.ndarray:

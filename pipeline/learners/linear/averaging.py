@@ -1,4 +1,4 @@
-"""Averaging the weights of frequent features across updates, as one long run of training does across its steps.
+"""Averaging the weights of frequent features across updates.
 
 A small update pulls a frequent feature towards its own few sentences. So the model tags with a running average, and
 training goes on from where it had got to. The difference between the two is the feature's offset.

@@ -1,77 +1,53 @@
-"""One pass of training over a linear model, whose every score is a sum of rows of one weight matrix."""
+"""Steps of AdaGrad over a linear model's sentences.
+
+After a pass or two, most tokens are settled: their right label is all but certain, so they have nothing to teach.
+A step takes their labels as given, and works only on the runs of tokens between them. This is LIBLINEAR's shrinking.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import borrowed, inline, kernel, routine
-from pipeline.compiled.lanes import LANES, aligned_zeros, load, spread, store
+from pipeline.compiled import borrowed, inline, kernel
+from pipeline.compiled.lanes import LANES, load, spread, store
 from pipeline.compiled.prefetch import prefetch
 from pipeline.features.hashing import extend
-from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
+from pipeline.learners.linear.dropout import kept_features
+from pipeline.learners.linear.gradient import (
+    Buffers,
+    Loss,
+    Transitions,
+    clear,
+    differentiate,
+    score_tokens,
+    score_transitions,
+)
 from pipeline.learners.linear.problem import Problem
-from pipeline.model.table import Features, add_weighted_rows
+from pipeline.model.table import Features
 from pipeline.training.adagrad import add_to_row, squared_norm, step_size
 
 DAMPING = np.float32(4)
-_HALF = np.uint64(32)
+SETTLED = 0.003  # a token's chance of a wrong label, even when that is helped by the margin
+REVISITED_ONE_IN = 8  # of the steps, which work on the whole of their sentence
+TOKENS_PER_CHAIN_STEP = 64  # to move and exponentiate the transitions costs as much as several tokens
 
 
 class Parameters(NamedTuple):
     weights: np.ndarray  # (rows, width)
     squares: np.ndarray  # (rows,): AdaGrad's sums of squared gradients
-    sums: np.ndarray  # (rows, width): of each change times its step's number, to average by; or of the gradient
+    is_settled: np.ndarray  # (tokens,)
+    chances: np.ndarray  # see `chances_to_keep`
+    sharing: np.ndarray  # `Problem.sharing`, or none of its rows
 
 
 class Settings(NamedTuple):
-    rate: float = 0.0
-    tolerance: float = 0.0  # a gradient with a smaller square is not worth a step
-    best_path_only: bool = False  # the perceptron's loss in place of the likelihood
-    first_step: int = 0  # the number of the first step. Only those from 0 on are averaged
-    gradient_only: bool = False  # add up the gradient, and change no weight
-    dropout: float = 0.0  # the share of each token's features to hide. They must have no values
-    seed: int = 0  # of that choice
-
-
-class Buffers(NamedTuple):
-    emissions: np.ndarray
-    transitions: np.ndarray
-    factors: np.ndarray
-    alpha: np.ndarray
-    beta: np.ndarray
-    counts: np.ndarray  # (2, tokens, width): expected over all paths, then over those that agree with gold
-    pairs: np.ndarray  # likewise for transitions
-    path: np.ndarray
-    kept: Features  # what dropout leaves of a sentence's
-
-
-def buffers_for(problem: Problem, dropout: float = 0.0) -> Buffers:
-    longest, most_features = _largest_sentence(problem.starts, problem.features.starts)
-    (n_contexts, n_labels, _), width = problem.chain_rows.shape, problem.follows.shape[1]
-    steps = (longest if len(problem.word_rows) else 1, n_contexts, n_labels, width)
-    kept_values = np.empty(most_features, np.float32)
-    kept_values.fill(1 / (1 - dropout))  # they make up for the hidden ones
-    return Buffers(
-        emissions=aligned_zeros(longest, width),
-        transitions=aligned_zeros(*steps),
-        factors=aligned_zeros(*steps),
-        alpha=aligned_zeros(longest, n_contexts, width),
-        beta=aligned_zeros(2, n_contexts, width),
-        counts=aligned_zeros(2, longest, width),
-        pairs=aligned_zeros(2, *steps),
-        path=np.zeros(longest, np.int32),
-        kept=Features(np.zeros(longest + 1, np.int64), np.zeros(most_features, np.int32), kept_values),
-    )
-
-
-@kernel
-def _largest_sentence(starts: np.ndarray, feature_starts: np.ndarray) -> tuple[int, int]:
-    """Return the most tokens and the most features that any sentence has."""
-    n_tokens = n_features = 0
-    for i in range(len(starts) - 1):
-        n_tokens = max(n_tokens, starts[i + 1] - starts[i])
-        n_features = max(n_features, feature_starts[starts[i + 1]] - feature_starts[starts[i]])
-    return n_tokens, n_features
+    rate: float
+    n_left: int  # the steps that are still to come, with those of this call
+    n_decaying: float  # over so many last steps, the rate falls to 0
+    best_path_only: bool = False  # as in `Loss`
+    tolerance: float = 0.0  # likewise
+    scale: float = 1.0  # of the features that dropout leaves, to make up for the hidden ones
+    seed: int = 0
 
 
 @kernel
@@ -83,183 +59,171 @@ def run_epoch(
     buffers: Buffers,
     losses: np.ndarray,
 ) -> None:
-    """Take one AdaGrad step for each sentence in `order`, noting its loss beforehand in the same place of `losses`."""
+    """Take one step for each sentence in `order`, noting its loss beforehand in the same place of `losses`.
+
+    The gradient of the transitions is added up over several sentences, unless each word has its own.
+    """
     problem, parameters, buffers = borrowed((problem, parameters, buffers))
+    has_word_transitions = len(problem.word_rows) > 0
+    can_settle = len(problem.chain_rows) == 1 and not has_word_transitions and not settings.best_path_only
+    chain_tokens = 0 if has_word_transitions else min(TOKENS_PER_CHAIN_STEP, len(problem.gold))
+    chain, n_tokens = Transitions(0, 0.0), 0
     for k in range(len(order)):
+        _prefetch_sentences(order, k, problem, parameters.is_settled)
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
-        seed = extend(np.uint64(settings.seed), settings.first_step + k)
-        features = _sentence_features(problem.features, start, stop, settings.dropout, seed, buffers.kept)
-        _score_tokens(problem, features, start, stop, parameters.weights, buffers.emissions)
-        n_steps = _score_transitions(problem, start, stop, parameters.weights, buffers)
-        losses[k], is_worthwhile = _differentiate(problem, start, stop, n_steps, settings, buffers)
-        if is_worthwhile:
-            number = 0 if settings.gradient_only else max(settings.first_step + k, 0)
-            _descend(problem, features, start, stop, n_steps, parameters, settings, number, buffers)
+        seed = extend(np.uint64(settings.seed), settings.n_left - k)
+        rate = np.float32(settings.rate * min((settings.n_left - k - 0.5) / settings.n_decaying, 1))
+        if not can_settle or seed % np.uint64(REVISITED_ONE_IN) == 0:
+            clear(parameters.is_settled[start:stop])
+        if not chain.n_steps:
+            chain = score_transitions(problem, start, stop, parameters.weights, buffers)
+            clear(buffers.pairs[0, : chain.n_steps])
+        kept = kept_features(problem.features, start, stop, parameters.is_settled, parameters.chances, seed, buffers)
+        losses[k], n_moved = _step_sentence(problem, kept, start, stop, chain, parameters, rate, settings, buffers)
+        n_tokens += n_moved
+        if n_tokens >= chain_tokens or k == len(order) - 1:
+            _step_transitions(problem, parameters, start, buffers.pairs[0, : chain.n_steps], rate, settings.tolerance)
+            chain, n_tokens = Transitions(0, 0.0), 0
 
 
-@routine
-def _sentence_features(
-    features: Features, start: int, stop: int, dropout: float, seed: np.uint64, kept: Features
-) -> Features:
-    """Return the features of tokens `start` to `stop`, without those that dropout hides."""
-    starts, rows, values = features
-    if not dropout:
-        return Features(starts[start : stop + 1], rows, values)
-    n_kept = np.uint64(0)
-    for t in range(start, stop):
-        first, n = np.uint64(starts[t]), np.uint64(starts[t + 1] - starts[t])
-        for j in range(n):
-            kept.rows[n_kept + j] = rows[first + j]
-        seed = extend(seed, t)
-        for _ in range(int(n * dropout + (seed >> _HALF) / 2.0**32)):  # rounded up or down at random
-            seed = extend(seed, n)
-            hidden = (seed >> _HALF) * n >> _HALF
-            n -= np.uint64(1)
-            kept.rows[n_kept + hidden] = kept.rows[n_kept + n]
-        n_kept += n
-        kept.starts[t - start + 1] = n_kept
-    return Features(kept.starts, kept.rows[:n_kept], kept.values)
-
-
-@routine
-def _score_tokens(
-    problem: Problem, features: Features, start: int, stop: int, weights: np.ndarray, emissions: np.ndarray
-) -> None:
-    starts, rows, values = features
-    for t in range(start, stop):
-        gold = problem.gold[t] % len(problem.margins)
-        for c in range(0, weights.shape[1], LANES):
-            opening = load(problem.ends, (0, c)) if t == start else spread(0.0)
-            closing = load(problem.ends, (1, c)) if t == stop - 1 else spread(0.0)
-            store(emissions, (t - start, c), load(problem.margins, (gold, c)) + opening + closing)
-        add_weighted_rows(weights, rows, starts[t - start], starts[t - start + 1], values, emissions[t - start])
-
-
-@routine
-def _score_transitions(problem: Problem, start: int, stop: int, weights: np.ndarray, buffers: Buffers) -> int:
-    n_steps = stop - start if len(problem.word_rows) else 1
-    n_contexts, n_labels, n_rows = problem.chain_rows.shape
-    for t, a, b in np.ndindex(n_steps, n_contexts, n_labels):
-        for c in range(0, weights.shape[1], LANES):
-            score = load(problem.follows, (b, c))
-            for j in range(n_rows):
-                score = score + load(weights, (problem.chain_rows[a, b, j], c))
-            if len(problem.word_rows):
-                score = score + load(weights, (problem.word_rows[start + t, b], c))
-            store(buffers.transitions, (t, a, b, c), score)
-    return n_steps
-
-
-@routine
-def _differentiate(
-    problem: Problem, start: int, stop: int, n_steps: int, settings: Settings, buffers: Buffers
-) -> tuple[float, bool]:
-    """Return the loss, and whether it was worth putting its gradient in `counts[0]` and `pairs[0]`."""
-    gold, length = problem.gold[start:stop], stop - start
-    emissions = buffers.emissions[:length]
-    transitions = buffers.transitions[:n_steps]
-    factors = buffers.factors[:n_steps]
-    shift = 0.0 if settings.best_path_only else exponentiate(transitions, factors)
-    is_complete = True
-    for label in gold:
-        is_complete &= label >= 0
-    gold_score = path_score(emissions, transitions, gold) if is_complete else -np.inf
-    counts, pairs = buffers.counts[0, :length], buffers.pairs[0, :n_steps]
-    loss = 0.0
-    for side in range(1 if is_complete else 2):
-        own_counts, own_pairs = buffers.counts[side, :length], buffers.pairs[side, :n_steps]
-        if side:
-            _keep_agreeing(emissions, gold, problem.agrees)
-        score = np.nan if settings.best_path_only else forward(emissions, factors, shift, buffers.alpha, own_counts)
-        if (score - gold_score) ** 2 < settings.tolerance:
-            return max(score - gold_score, 0.0), False
-        _clear(own_pairs)
-        # Scores too far apart for float32 put nearly all their probability on the best path anyway.
-        if np.isnan(score) or not backward(factors, buffers.alpha, own_counts, buffers.beta, own_pairs):
-            score = viterbi(emissions, transitions, buffers.alpha, buffers.path)
-            if not score > -np.inf:
-                return 0.0, False
-            _clear(own_pairs)
-            _clear(own_counts)
-            count_path(buffers.path[:length], own_counts, own_pairs, 1.0)
-        if side:
-            _subtract(counts, own_counts)
-            _subtract(pairs, own_pairs)
-        loss += -score if side else score
-    if is_complete:
-        count_path(gold, counts, pairs, -1.0)
-    return loss - gold_score if is_complete else loss, True
-
-
-@routine
-def _descend(
+@inline
+def _step_sentence(
     problem: Problem,
-    features: Features,
+    kept: Features,
     start: int,
     stop: int,
-    n_steps: int,
+    chain: Transitions,
     parameters: Parameters,
+    rate: float,
     settings: Settings,
-    number: int,
     buffers: Buffers,
+) -> tuple[float, int]:
+    """Move the features of each run of unsettled tokens. Return the loss, and how many tokens had a gradient."""
+    loss, summed, n_moved = Loss(settings.best_path_only, settings.tolerance), 0.0, 0
+    first, after = _next_run(parameters.is_settled, start, stop)
+    while first < stop:
+        features = Features(kept.starts[first - start :], kept.rows, kept.values)
+        before = problem.gold[first - 1] if first > start else -1
+        following = problem.gold[after] if after < stop else -1
+        score_tokens(problem, features, first, after, parameters.weights, settings.scale, buffers.emissions)
+        _score_edges(problem, before, following, after - first, buffers)
+        value, has_gradient = differentiate(problem, first, after, chain, loss, buffers)
+        gradients = buffers.counts[0, : after - first]
+        for t in range(first, after):
+            gold = problem.gold[t]
+            doubt = -gradients[t - first, max(gold, 0)] if has_gradient else value
+            parameters.is_settled[t] = gold >= 0 and doubt < SETTLED
+        if has_gradient:
+            _count_edges(before, following, gradients, buffers.pairs[0, 0, 0])
+            _step_tokens(parameters, features, gradients, rate, settings, buffers.direction)
+            n_moved += after - first
+        summed += value
+        first, after = _next_run(parameters.is_settled, after, stop)
+    return summed, n_moved
+
+
+@inline
+def _prefetch_sentences(order: np.ndarray, k: int, problem: Problem, is_settled: np.ndarray) -> None:
+    """Ask for the features of the sentence after step k and, for the one after that, for what says where those are."""
+    starts, rows, _ = problem.features
+    coming, later = order[min(k + 1, len(order) - 1)], order[min(k + 2, len(order) - 1)]
+    for t in range(problem.starts[later], problem.starts[later + 1] + 8, 8):
+        prefetch(starts, t)
+        prefetch(problem.gold, t)
+        prefetch(is_settled, t)
+    for t in range(problem.starts[coming], problem.starts[coming + 1]):
+        for j in range(starts[t], starts[t] if is_settled[t] else starts[t + 1] + 8, 16):
+            prefetch(rows, j)
+
+
+@inline
+def _next_run(is_settled: np.ndarray, first: int, stop: int) -> tuple[int, int]:
+    """Return where the next run of unsettled tokens starts and stops. If there is none, both are `stop`."""
+    while first < stop and is_settled[first]:
+        first += 1
+    after = first
+    while after < stop and not is_settled[after]:
+        after += 1
+    return first, after
+
+
+@inline
+def _score_edges(problem: Problem, before: int, following: int, length: int, buffers: Buffers) -> None:
+    """Add to a run's scores its transitions from and to the labels beside it. -1 stands for a sentence's end."""
+    transitions = buffers.transitions[0, 0]
+    add_to_row(buffers.emissions, 0, transitions[before] if before >= 0 else problem.ends[0], np.float32(1))
+    if following < 0:
+        add_to_row(buffers.emissions, length - 1, problem.ends[1], np.float32(1))
+    else:
+        for b in range(len(transitions)):
+            buffers.emissions[length - 1, b] += transitions[b, following]
+
+
+@inline
+def _count_edges(before: int, following: int, gradients: np.ndarray, pairs: np.ndarray) -> None:
+    """Add the gradient of the transitions that `_score_edges` scored."""
+    if before >= 0:
+        add_to_row(pairs, before, gradients[0], np.float32(1))
+    if following >= 0:
+        for b in range(len(pairs)):
+            pairs[b, following] += gradients[len(gradients) - 1, b]
+
+
+@inline
+def _step_tokens(
+    parameters: Parameters,
+    features: Features,
+    gradients: np.ndarray,
+    rate: float,
+    settings: Settings,
+    shared: np.ndarray,
 ) -> None:
+    """`shared` is room for one token's direction, once its gradient has been shared out among the labels."""
     starts, rows, values = features
-    for t in range(stop - start):
+    for t in range(len(gradients)):
+        square = squared_norm(gradients[t])
+        if not square > settings.tolerance:
+            continue
+        direction = gradients[t]
+        if len(parameters.sharing):
+            for c in range(0, len(shared), LANES):
+                summed = spread(0.0)
+                for b in range(len(parameters.sharing)):
+                    summed = summed + load(parameters.sharing, (b, c)) * direction[b]
+                store(shared, (c,), summed)
+            direction = shared
         own = slice(starts[t], starts[t + 1])
-        _step(parameters, settings, number, rows[own], values[own], buffers.counts[0, t])
-    ones = values[:0]
-    for t, a, b in np.ndindex(n_steps, problem.chain_rows.shape[0], problem.chain_rows.shape[1]):
-        gradient = buffers.pairs[0, t, a, b]
-        _step(parameters, settings, number, problem.chain_rows[a, b], ones, gradient)
-        if len(problem.word_rows):
-            _step(parameters, settings, number, problem.word_rows[start + t, b : b + 1], ones, gradient)
+        _step(parameters, rows[own], values[own], np.float32(settings.scale), direction, square, rate)
+
+
+@inline
+def _step_transitions(
+    problem: Problem, parameters: Parameters, start: int, pairs: np.ndarray, rate: float, tolerance: float
+) -> None:
+    ones = problem.features.values[:0]
+    for t, a, b in np.ndindex(pairs.shape[:3]):
+        square = squared_norm(pairs[t, a, b])
+        if square > tolerance:
+            _step(parameters, problem.chain_rows[a, b], ones, np.float32(1), pairs[t, a, b], square, rate)
+            if len(problem.word_rows):
+                own = problem.word_rows[start + t, b : b + 1]
+                _step(parameters, own, ones, np.float32(1), pairs[t, a, b], square, rate)
 
 
 @inline
 def _step(
-    parameters: Parameters, settings: Settings, number: int, rows: np.ndarray, values: np.ndarray, gradient: np.ndarray
+    parameters: Parameters,
+    rows: np.ndarray,
+    values: np.ndarray,
+    scale: float,
+    direction: np.ndarray,
+    square: float,
+    rate: float,
 ) -> None:
-    """Move the rows that were added up, with these values, to give the scores that have this gradient."""
-    weights, squares, sums = parameters
-    square = squared_norm(gradient)
-    if not square > settings.tolerance:
-        return
+    """Move the rows that were added up, with these values or else times `scale`. `square` is that of the gradient."""
     for row in rows:  # scoring has brought the weights in, but not these
-        prefetch(squares, row)
-        for c in range(0, len(gradient) + 1 if number else 0, 2 * LANES):
-            prefetch(sums, row * len(gradient) + c)
+        prefetch(parameters.squares, row)
     for j in range(len(rows)):
         row = np.uint64(rows[j])
-        value = values[j] if len(values) else np.float32(1)
-        if settings.gradient_only:
-            add_to_row(sums, row, gradient, value)
-            continue
-        size = step_size(squares, row, value, square, np.float32(settings.rate), DAMPING)
-        if not number:
-            add_to_row(weights, row, gradient, size)
-            continue
-        for c in range(0, len(gradient), LANES):
-            change = load(gradient, (c,)) * size
-            store(weights, (row, c), load(weights, (row, c)) + change)
-            store(sums, (row, c), load(sums, (row, c)) + change * np.float32(number))
-
-
-@inline
-def _keep_agreeing(emissions: np.ndarray, gold: np.ndarray, agrees: np.ndarray) -> None:
-    for t in range(len(gold)):
-        for c in range(emissions.shape[1]):
-            emissions[t, c] += agrees[gold[t], c]
-
-
-@inline
-def _clear(array: np.ndarray) -> None:
-    flat = array.flat
-    for i in range(array.size):
-        flat[i] = 0
-
-
-@inline
-def _subtract(array: np.ndarray, other: np.ndarray) -> None:
-    flat, others = array.flat, other.flat
-    for i in range(array.size):
-        flat[i] -= others[i]
+        size = step_size(parameters.squares, row, values[j] if len(values) else scale, square, rate, DAMPING)
+        add_to_row(parameters.weights, row, direction, size)

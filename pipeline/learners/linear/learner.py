@@ -47,7 +47,6 @@ class LinearLearner(Learner):
             return pruned.train(model, batch)
         words, n_states = batch.words, len(batch.tagset.states)
         featuriser = model.featuriser if model else self.featuriser
-        table = model.table.widened(n_states) if model else Table(n_states, self.max_megabytes)
         index = KeyIndex(room=min(48 * len(words), 6 * len(words) + 2**15))  # a small batch repeats fewer features
         features = featuriser.features(words, index)
         word_rows = None
@@ -55,7 +54,11 @@ class LinearLearner(Learner):
             word_rows = index.add(self.chain.word_keys(words, n_states))[words.types]
         chain_rows = index.add(self.chain.keys(n_states))
         problem = build_problem(words.starts, batch.gold, features, chain_rows, word_rows, self.margin, self.miss_cost)
-        rows = table.fetch(index.keys)
+        if model:
+            table = model.table.widened(n_states)
+            rows = table.fetch(index.keys)
+        else:
+            table, rows = Table.with_new_rows(index.keys, n_states, self.max_megabytes)
         if model and isinstance(self.solver, AdaGrad):
             solution, offsets, writes = solve_averaged(self.solver, problem, rows, batch, model)
         else:

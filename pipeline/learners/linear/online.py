@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel, routine
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, spread, store, total
-from pipeline.learners.linear.epoch import Buffers, Parameters, Settings, run_epoch
+from pipeline.learners.linear.gradient import Buffers, Loss, add_gradients
 from pipeline.learners.linear.problem import Problem
 from pipeline.training.adagrad import squared_norm
 
@@ -33,7 +33,9 @@ class Rule(NamedTuple):
 
 
 class State(NamedTuple):
-    parameters: Parameters  # `sums` holds the gradient of one sentence, and is zero between sentences
+    weights: np.ndarray
+    squares: np.ndarray  # (rows,): the sums of squared gradients
+    gradients: np.ndarray  # like the weights: one sentence's, and zero between sentences
     variances: np.ndarray  # like the weights; 0 for one that may not change
     lags: np.ndarray  # like the weights: the sum of each change times its step's number, to average by
     listed: np.ndarray  # room for the distinct rows of a gradient
@@ -45,7 +47,9 @@ class State(NamedTuple):
 def state_for(problem: Problem, weights: np.ndarray, usage: np.ndarray) -> State:
     n_sentences = len(problem.starts) - 1
     return State(
-        Parameters(weights, usage, aligned_zeros(*weights.shape)),
+        weights,
+        usage,
+        gradients=aligned_zeros(*weights.shape),
         variances=aligned_zeros(*weights.shape),
         lags=aligned_zeros(*weights.shape),
         listed=np.zeros(len(weights) + 1, np.int32),
@@ -55,10 +59,6 @@ def state_for(problem: Problem, weights: np.ndarray, usage: np.ndarray) -> State
     )
 
 
-def settings_for(*, best_path_only: bool, first_step: int = 0) -> Settings:
-    return Settings(tolerance=TOLERANCE, best_path_only=best_path_only, first_step=first_step, gradient_only=True)
-
-
 @kernel
 def run_steps(
     order: np.ndarray,
@@ -66,21 +66,23 @@ def run_steps(
     problem: Problem,
     state: State,
     rule: Rule,
-    settings: Settings,
+    best_path_only: bool,
+    first_step: int,
     buffers: Buffers,
 ) -> None:
     """Take a step for each sentence in `order`, at the rate in the same place. The chain is of the first order."""
     order, problem, state, buffers = borrowed((order, problem, state, buffers))
+    loss = Loss(best_path_only, TOLERANCE)
     for k in range(len(order)):
         i = order[k]
-        run_epoch(order[k : k + 1], problem, state.parameters, settings, buffers, state.losses[i : i + 1])
+        add_gradients(order[k : k + 1], problem, state.weights, loss, buffers, state.gradients, state.losses[i : i + 1])
         n_rows, state.mistakes[i] = _list_rows(problem, i, buffers.counts[0], state)
         rows, step = state.listed[:n_rows], rates[k]
         if rule.fits_step and state.mistakes[i]:
             state.losses[i] += state.mistakes[i] ** rule.power
             norm = _weighted_norm(state, rows)
             step = min(step, state.losses[i] / (rule.softness + norm)) if norm > TOLERANCE else 0.0
-        _move(state, rows, rule, np.float32(step), np.float32(settings.first_step + k))
+        _move(state, rows, rule, np.float32(step), np.float32(first_step + k))
 
 
 @routine
@@ -113,7 +115,7 @@ def _weighted_norm(state: State, rows: np.ndarray) -> float:
     summed = spread(0.0)
     for row in rows:
         for c in range(0, state.variances.shape[1], LANES):
-            gradient = load(state.parameters.sums, (row, c))
+            gradient = load(state.gradients, (row, c))
             summed = summed + gradient * gradient * load(state.variances, (row, c))
     return total(summed)
 
@@ -121,7 +123,7 @@ def _weighted_norm(state: State, rows: np.ndarray) -> float:
 @routine
 def _move(state: State, rows: np.ndarray, rule: Rule, step: float, number: float) -> None:
     """Take the step, and clear the gradient and the list."""
-    weights, squares, gradients = state.parameters
+    weights, squares, gradients = state.weights, state.squares, state.gradients
     for row in rows:
         state.is_listed[row] = False
         square = squared_norm(gradients[row])

@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.compiled.lanes import aligned_zeros, padded
+from pipeline.corpus.schemes import split_label
 from pipeline.lattice import pad
-from pipeline.model import Gold
+from pipeline.model import Gold, LabelSet
 from pipeline.model.table import Features
+
+# What is learnt of B-LOC says something of I-LOC, which has its type, and of B-PER, which has its place in a span.
+SHARED_BY_TYPE, SHARED_BY_PLACE, UNSHARED = 0.15, 0.2, 0.8
 
 
 class Problem(NamedTuple):
@@ -21,6 +26,7 @@ class Problem(NamedTuple):
     ends: np.ndarray  # (2, width): likewise for the first and the last label
     agrees: np.ndarray  # (gold values, width): likewise for a label that contradicts the gold value
     margins: np.ndarray  # (gold values, width): what each mistake must lose by; -inf in the padding
+    sharing: np.ndarray  # (labels or none, width): how much a step for one label may move each other one
 
 
 def build_problem(
@@ -42,7 +48,7 @@ def build_problem(
 
 
 def _score_tables(gold: Gold, is_chain: bool, margin: float, miss_cost: float) -> tuple[np.ndarray, ...]:
-    """Return a problem's `follows`, `ends`, `agrees` and `margins`. Most updates have those of the one before."""
+    """Return a problem's fields from `follows` on. Most updates have those of the one before."""
     states, settings = gold.states, (is_chain, margin, miss_cost, gold.hidden.tobytes())
     last_settings, tables = states.training_tables
     if settings == last_settings:
@@ -53,6 +59,18 @@ def _score_tables(gold: Gold, is_chain: bool, margin: float, miss_cost: float) -
     margins = margin * (gold.agrees < 0)
     if states.has_spans:
         margins[:, states.ids["O"]] *= miss_cost
-    tables = tuple(pad(table, n) for table in (follows, ends, gold.agrees, margins))
+    tables = (*(pad(table, n) for table in (follows, ends, gold.agrees, margins)), _sharing(states))
     states.training_tables = settings, tables
     return tables
+
+
+def _sharing(states: LabelSet) -> np.ndarray:
+    """Stepping by this matrix is the same as giving each type and each place its own weights, at no cost in tagging."""
+    n = len(states)
+    sharing = aligned_zeros(n if states.has_spans else 0, padded(n))
+    if states.has_spans:
+        places, types = np.array([split_label(state) for state in states]).T
+        of_types, of_places = SHARED_BY_TYPE * (types[:, None] == types), SHARED_BY_PLACE * (places[:, None] == places)
+        sharing[:, :n] = UNSHARED * np.eye(n) + of_types + of_places
+        sharing[states.ids["O"], states.ids["O"]] = 1
+    return sharing

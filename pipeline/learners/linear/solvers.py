@@ -7,15 +7,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pipeline.compiled import kernel
-from pipeline.compiled.lanes import aligned_zeros
-from pipeline.learners.linear.epoch import Parameters, Settings, buffers_for, run_epoch
+from pipeline.compiled.lanes import LANES, aligned_zeros, load, store, unless_smaller
+from pipeline.learners.linear.dropout import chances_to_keep
+from pipeline.learners.linear.epoch import Parameters, Settings, run_epoch
 from pipeline.learners.linear.free_weights import FeatureChoice, FreeWeights
+from pipeline.learners.linear.gradient import Loss, add_gradients, buffers_for
 from pipeline.learners.linear.problem import Problem
 from pipeline.model import Rows
 from pipeline.training import EncodedBatch
 from pipeline.training.lbfgs import Iterate, Objective, Penalty, Search, iterates
 
 BURN_IN = 0.3  # the share of epochs that the average leaves out
+DECAYING = 0.5  # the share of steps over which the rate falls to 0. That scores as well as averaging the weights
 NEGLIGIBLE = 0.025  # of the rate. Four weights in five are smaller; dropping them costs no score and shrinks the file
 STEPS_AT_ONCE = 1024  # a kernel cannot be interrupted
 WARM_EPOCHS, WARM_RATE = 3, 0.4
@@ -39,42 +42,43 @@ class AdaGrad:
     rate: float
     best_path_only: bool = False  # the perceptron's loss in place of the likelihood
     dropout: float = 0.0
-    tolerance: float = 1e-2  # see Settings
+    tolerance: float = 1e-2  # see Loss
+    shares_labels: bool = False  # see `Problem.sharing`
 
     def solve(self, problem: Problem, rows: Rows, batch: EncodedBatch) -> Solution:
         before = rows.usage.copy()
-        losses = self.descend(problem, rows, batch, least_weight=self.rate * NEGLIGIBLE)
-        rows.usage[rows.usage == before] = 0
+        losses = self.descend(problem, rows, batch)
+        _drop_unchanged_and_small(rows.weights, rows.usage, before, self.rate * NEGLIGIBLE)
         return Solution(rows, losses, [self.rate] * self.epochs)
 
-    def descend(self, problem: Problem, rows: Rows, batch: EncodedBatch, least_weight: float) -> list[float]:
-        """Train the rows, and return each epoch's loss per token.
-
-        The weights end as their average over this call. `averaging` carries that on across updates.
-        """
-        parameters = Parameters(rows.weights, rows.usage, aligned_zeros(*rows.weights.shape))
-        buffers, orders = buffers_for(problem, self.dropout), batch.epochs(self.epochs)
+    def descend(self, problem: Problem, rows: Rows, batch: EncodedBatch) -> list[float]:
+        """Train the rows, and return each epoch's loss per token."""
+        is_settled = np.zeros(len(problem.gold), bool)
+        chances = chances_to_keep(problem.features, rows.usage, self.dropout)
+        sharing = problem.sharing if self.shares_labels else problem.sharing[:0]
+        parameters = Parameters(rows.weights, rows.usage, is_settled, chances, sharing)
+        buffers, orders = buffers_for(problem), batch.epochs(self.epochs)
         order, losses = orders.ravel(), np.empty(orders.size)
-        n_burn_in = round(BURN_IN * self.epochs) * orders.shape[1]
-        seed = int(batch.rng.random() * 2**53)
+        scale, seed = 1 / (1 - self.dropout), int(batch.rng.random() * 2**53)
+        n_decaying = DECAYING * len(order)
         for first in range(0, len(order), STEPS_AT_ONCE):
-            steps = slice(first, first + STEPS_AT_ONCE)
-            settings = Settings(
-                self.rate, self.tolerance, self.best_path_only, first - n_burn_in, False, self.dropout, seed
-            )
+            steps, n_left = slice(first, first + STEPS_AT_ONCE), len(order) - first
+            settings = Settings(self.rate, n_left, n_decaying, self.best_path_only, self.tolerance, scale, seed)
             run_epoch(order[steps], problem, parameters, settings, buffers, losses[steps])
-        _average(rows.weights, parameters.sums, 1 / (len(order) - n_burn_in), least_weight)
         curve = np.empty(self.epochs)
         _loss_per_token(orders, problem.starts, losses, curve)
         return curve.tolist()
 
 
 @kernel
-def _average(weights: np.ndarray, sums: np.ndarray, share: float, least_weight: float) -> None:
-    flat_weights, flat_sums = weights.flat, sums.flat
-    for i in range(weights.size):
-        average = flat_weights[i] - flat_sums[i] * np.float32(share)
-        flat_weights[i] = average if abs(average) >= np.float32(least_weight) else np.float32(0)
+def _drop_unchanged_and_small(weights: np.ndarray, usage: np.ndarray, old_usage: np.ndarray, least: float) -> None:
+    """Give a usage of 0 to the rows that took no step. In the others, set to 0 the weights smaller than `least`."""
+    for row in range(len(usage)):
+        if usage[row] == old_usage[row]:
+            usage[row] = 0
+            continue
+        for c in range(0, weights.shape[1], LANES):
+            store(weights, (row, c), unless_smaller(load(weights, (row, c)), least))
 
 
 @kernel
@@ -114,7 +118,7 @@ class LBFGS:
 def warm_start(free: FreeWeights, rows: Rows, batch: EncodedBatch, adagrad: AdaGrad) -> np.ndarray:
     """Return the change that AdaGrad makes to the free weights. It moves the others too, so they are cleared."""
     free.set_scaled(0)
-    adagrad.descend(free.problem, rows, batch, least_weight=0)
+    adagrad.descend(free.problem, rows, batch)
     change = free.change()
     rows.weights[:] = 0
     return change
@@ -139,14 +143,13 @@ def with_evidence(rows: Rows, old_usage: np.ndarray, batch: EncodedBatch) -> Row
 def _likelihood(free: FreeWeights, sentences: np.ndarray) -> Objective:
     """Return the loss and its gradient, as a function of the free weights' change."""
     weights, problem = free.weights, free.problem
-    parameters = Parameters(weights, np.zeros(len(weights), np.float32), aligned_zeros(*weights.shape))
-    settings, buffers = Settings(gradient_only=True), buffers_for(problem)
+    gradient, buffers = aligned_zeros(*weights.shape), buffers_for(problem)
     losses = np.zeros(len(sentences))
 
     def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
         free.set_scaled(change)
-        parameters.sums.ravel()[free.places] = 0
-        run_epoch(sentences, problem, parameters, settings, buffers, losses)
-        return float(losses.sum()), parameters.sums.take(free.places)
+        gradient.ravel()[free.places] = 0
+        add_gradients(sentences, problem, weights, Loss(), buffers, gradient, losses)
+        return float(losses.sum()), gradient.take(free.places)
 
     return loss

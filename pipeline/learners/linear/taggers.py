@@ -17,14 +17,14 @@ from pipeline.training.lbfgs import Search
 
 MISS_COST = 1.3  # likelihood alone finds too few spans for the best F1
 REHEARSAL_POOL = 3  # see `Learner`. A larger one scored no better on dev data
-TOLERANCE = 0.05
+TOLERANCE = 0.15
 
 
 class LinearOptions(RehearsalOptions):
     replay: NonNegativeFloat = 1.0
     epochs: PositiveInt = 6
     rate: PositiveFloat = 0.4  # AdaGrad's
-    feature_dropout: Share = 0.2  # the share of a token's features that each step of AdaGrad hides
+    feature_dropout: Share = 0.15  # the share of common features that each step of AdaGrad hides
     margin: NonNegativeFloat = 6.0  # in training, the right label must beat each wrong one by this much
     gazetteers: Mapping[str, Path | list[str]] | None = None  # named lists of phrases, to use as features
     vectors: Path | None = None  # a text file of word vectors, whose word classes become features
@@ -49,7 +49,7 @@ class CRFOptions(LinearOptions):
 
 
 def _adagrad(options: LinearOptions, *, best_path_only: bool = False) -> AdaGrad:
-    return AdaGrad(options.epochs, options.rate, best_path_only, options.feature_dropout, TOLERANCE)
+    return AdaGrad(options.epochs, options.rate, best_path_only, options.feature_dropout, TOLERANCE, shares_labels=True)
 
 
 def linear_learner(options: LinearOptions, chain: Chain, solver: Solver | None = None) -> LinearLearner:

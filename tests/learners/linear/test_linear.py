@@ -15,7 +15,7 @@ from pipeline.corpus import Tokens
 from pipeline.corpus.schemes import spans_of
 from pipeline.lattice import Lattice
 from pipeline.learners.linear import featuriser, learner
-from pipeline.learners.linear.epoch import Parameters, Settings, buffers_for, run_epoch
+from pipeline.learners.linear.gradient import Loss, add_gradients, buffers_for
 from pipeline.learners.linear.learner import LinearLearner
 from pipeline.learners.linear.problem import build_problem
 from pipeline.model import Gold
@@ -57,8 +57,7 @@ def test_the_kernels_loss_is_the_lattices_and_its_gradient_matches_finite_differ
         transitions = weights[chain, :5].sum(axis=2) + per_word * weights[words, :5][:, None] + states.follows
         return Lattice(emissions, transitions).loss(gold, states.agrees).log_partitions[0]
 
-    parameters = Parameters(weights, np.zeros(12, np.float32), gradient)
-    run_epoch(np.array([0]), problem, parameters, Settings(gradient_only=True), buffers_for(problem), losses)
+    add_gradients(np.array([0]), problem, weights, Loss(), buffers_for(problem), gradient, losses)
     assert losses[0] == pytest.approx(loss(), rel=1e-4)
     for index in np.ndindex(12, 5):
         weights[index] += 0.01

@@ -8,7 +8,9 @@ from pipeline.compiled.lanes import aligned_zeros
 from pipeline.corpus import read_corpus
 from pipeline.corpus.catalogue import SAMPLE
 from pipeline.learners.linear import averaging
-from pipeline.learners.linear.epoch import Parameters, Settings, buffers_for, run_epoch
+from pipeline.learners.linear.dropout import RARE_DROPOUT, TELLING_TOKENS, chances_to_keep
+from pipeline.learners.linear.epoch import Parameters, Settings, run_epoch
+from pipeline.learners.linear.gradient import buffers_for
 from pipeline.learners.linear.problem import build_problem
 from pipeline.model import Gold
 from pipeline.model.labels import LabelSet
@@ -24,22 +26,27 @@ def one_token_problem(n_features, **costs):
     return build_problem(starts, gold, features, np.zeros((1, len(states), 0), np.int32), None, **costs), states
 
 
-def gradient_of(problem, n_features, dropout, seed):
-    gradient = aligned_zeros(n_features + 1, 8)
-    parameters = Parameters(aligned_zeros(n_features + 1, 8), np.zeros(n_features + 1, np.float32), gradient)
-    settings = Settings(gradient_only=True, dropout=dropout, seed=seed)
-    run_epoch(np.array([0]), problem, parameters, settings, buffers_for(problem, dropout), np.zeros(1))
-    return gradient[1:]
+def moved_rows(problem, n_features, dropout, seed):
+    weights, usage = aligned_zeros(n_features + 1, 8), np.zeros(n_features + 1, np.float32)
+    chances = chances_to_keep(problem.features, usage, dropout)
+    parameters = Parameters(weights, usage, np.zeros(1, bool), chances, problem.sharing)
+    run_epoch(np.array([0]), problem, parameters, Settings(0.4, 1, 0.5, seed=seed), buffers_for(problem), np.zeros(1))
+    return weights[1:].any(axis=1)
 
 
-def test_dropout_hides_its_share_of_features_afresh_and_scales_up_the_rest():
+def test_dropout_hides_its_share_of_features_afresh():
     problem, _ = one_token_problem(4000, margin=0.0)
-    whole = gradient_of(problem, 4000, 0.0, 0)
-    first, second = (gradient_of(problem, 4000, 0.2, seed) for seed in (12345, 67890))
-    is_kept, is_kept_again = first.any(axis=1), second.any(axis=1)
+    assert moved_rows(problem, 4000, 0.0, 0).all()
+    is_kept, is_kept_again = (moved_rows(problem, 4000, 0.2, seed) for seed in (12345, 67890))
     assert is_kept.mean() == pytest.approx(0.8, abs=0.03)
     assert (is_kept & is_kept_again).mean() == pytest.approx(0.64, abs=0.03)
-    assert first[is_kept] == pytest.approx(whole[is_kept] / 0.8)
+
+
+def test_a_feature_is_hidden_more_the_rarer_it_is_in_this_batch_and_in_earlier_ones():
+    rows = np.array([1, 2, 2, 3, *[4] * TELLING_TOKENS], np.int32)[:, None]
+    usage = np.array([0, 0, 0, 3, 0], np.float32)
+    chances = chances_to_keep(Features.of_rows(rows), usage, 0.2)[1:] / 255
+    assert chances == pytest.approx(0.8 * (1 - RARE_DROPOUT / np.array([1, 2, 4, TELLING_TOKENS])), abs=0.01)
 
 
 def test_only_a_missed_span_needs_the_wider_margin():
