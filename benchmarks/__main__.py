@@ -1,35 +1,87 @@
-"""`python -m benchmarks [TOPIC...]` prints each topic's figures as a Markdown table."""
+"""`python -m benchmarks [TOPIC...]` prints the topics' figures as one Markdown table.
+
+A topic is a module with one or both of two parts, each of which runs in a process of its own. `measure` takes times
+and memory, so it has the machine to itself. `scores` takes neither, so those run afterwards, two at a time.
+"""
 
 import argparse
-import pkgutil
-from importlib import import_module
+import ast
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
-import benchmarks
-from benchmarks.harness import Row
+from benchmarks.harness import Row, show
+
+FOLDER = Path(__file__).parent
+AT_A_TIME = {"measure": 1, "scores": 2}
+LONGEST_SCORES = ("features", "corrections", "distil", "documents", "fine_tuning", "streams", "forecast", "transformer")
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+_PROGRAM = """
+from benchmarks.harness import show
+from {package}.{topic} import {name}
+for row in {name}():
+    show("{topic}", row)
+"""
 
 
-def line(row: Row) -> str:
-    low, high = row.at_least, row.at_most
-    target = " and ".join(f"{sign} {bound:g}" for sign, bound in (("≥", low), ("≤", high)) if bound is not None)
-    if (low is not None and row.value < low) or (high is not None and row.value > high):
-        target += " **missed**"
-    value = f"{row.value:,.0f}" if abs(row.value) >= 100 else f"{row.value:.{1 if abs(row.value) >= 10 else 2}f}"
-    unit = row.unit if row.unit in ("x", "%") else f" {row.unit}"
-    return f"| {row.what} | {value}{unit} | {target} | {row.detail} |"
+class Part(NamedTuple):
+    topic: str
+    name: str
+
+    def run(self) -> bool:
+        """Print its rows and then its duration. Return whether it ran to its end."""
+        program = _PROGRAM.format(package=FOLDER.name, **self._asdict())
+        start = time.perf_counter()
+        status = subprocess.run([sys.executable, "-c", program], env=os.environ | ONE_THREAD).returncode
+        detail = f"**failed** with status {status}" if status else ""
+        show(self.topic, Row(f"duration of `{self.name}`", time.perf_counter() - start, "s", detail=detail))
+        return status == 0
 
 
-def main() -> None:
-    modules = pkgutil.iter_modules(benchmarks.__path__)
-    topics = [m.name for m in modules if not m.ispkg and m.name not in ("__main__", "harness")]
+def find_parts() -> list[Part]:
+    """The modules are read and not imported, so that a missing dependency fails its own topic alone."""
+    return [
+        Part(path.stem, node.name)
+        for path in sorted(FOLDER.glob("*.py"))
+        for node in ast.parse(path.read_text("utf-8")).body
+        if isinstance(node, ast.FunctionDef) and node.name in AT_A_TIME
+    ]
+
+
+def longest_first(parts: list[Part]) -> list[Part]:
+    """So that neither core is left with a long part at the end."""
+    ranks = {Part(topic, "scores"): rank for rank, topic in enumerate(LONGEST_SCORES)}
+    return sorted(parts, key=lambda part: ranks.get(part, len(ranks)))
+
+
+def run_all(parts: list[Part]) -> list[Part]:
+    """Return those that failed."""
+    failed = []
+    for name, n_processes in AT_A_TIME.items():
+        own = longest_first([part for part in parts if part.name == name])
+        with ThreadPoolExecutor(n_processes) as pool:
+            failed += [part for part, has_ended in zip(own, pool.map(Part.run, own), strict=True) if not has_ended]
+    return failed
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parts = find_parts()
+    topics = sorted({part.topic for part in parts})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(topics)}; all by default")
-    wanted = parser.parse_args().topics or topics
-    if unknown := set(wanted) - set(topics):
+    parser.add_argument("--only", choices=AT_A_TIME, help="run just this part of each topic")
+    asked = parser.parse_args(arguments)
+    if unknown := set(asked.topics) - set(topics):
         parser.error(f"no such topic: {', '.join(sorted(unknown))}")
-    for topic in wanted:
-        print(f"\n## {topic}\n\n| | measured | target | detail |\n|---|--:|---|---|")
-        for row in import_module(f"benchmarks.{topic}").measure():
-            print(line(row), flush=True)
+    wanted = [part for part in parts if part.topic in (asked.topics or topics) and asked.only in (None, part.name)]
+    print("| topic | | measured | target | detail |\n|---|---|--:|---|---|", flush=True)
+    if failed := run_all(wanted):
+        sys.exit(f"failed: {', '.join(f'{part.topic} ({part.name})' for part in failed)}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from nltk.tag import HiddenMarkovModelTagger, PerceptronTagger
 
 from benchmarks.harness import Row
-from benchmarks.support.trials import crfsuite, gain, ours, speed_up, trial
+from benchmarks.support.trials import gain, ours, speed_up, trial
 
 CORPORA = ("sinhala-ner", "sinhala-pos")
 LEARNERS = ("hmm", "brill", "maxent", "perceptron", "crf")
@@ -44,8 +44,11 @@ def measure() -> Iterator[Row]:
     for corpus in CORPORA:
         for name in ("hmm", "perceptron"):
             yield from against_nltk(name, corpus)
+
+
+def scores() -> Iterator[Row]:
+    for corpus in CORPORA:
         floor = ours(corpus, "unigram").points
         for name in LEARNERS:
             result = ours(corpus, name, seeds=1) if name == "brill" else ours(corpus, name)
             yield gain(f"{name}, {corpus}: score over unigram", result.points, floor)
-        yield gain(f"crfsuite, {corpus}: score over unigram", crfsuite(corpus).points, floor)

@@ -35,7 +35,7 @@ def folds(documents: Documents) -> Iterator[tuple[Documents, Documents]]:
         yield list(chain(documents[:start], documents[stop:])), documents[start:stop]
 
 
-def measure() -> Iterator[Row]:
+def scores() -> Iterator[Row]:
     for name, documents in corpora():
         points = {
             method: statistics.mean(method(*fold) for fold in folds(documents))

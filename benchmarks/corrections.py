@@ -1,21 +1,23 @@
 """Late types, the gate, taking back, and the cost and safety of the store."""
 
+import multiprocessing
 import random
 import shutil
+import signal
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, pairwise, product
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from ctypes import c_int
+from itertools import combinations, cycle, pairwise, product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import CORPORA, Row, process_cost, seconds, split
 from benchmarks.support.trials import fresh, gain
-from pipeline import WorkingModel, load, read_corpus
+from pipeline import Tagger, WorkingModel, load, read_corpus
 from pipeline.corpus import Corpus, Sentence
 from pipeline.corpus.catalogue import fetch_corpus
 from pipeline.labelling.gate import HarmfulUpdateError
@@ -42,10 +44,15 @@ def written(sentences: Sequence[Sentence], path: Path) -> Path:
     return path
 
 
-def scores_of(learner: str, batches: Sequence[Corpus], test: Corpus) -> Scores:
-    tagger = fresh(learner)
+def taught(tagger: Tagger, batches: Sequence[Corpus]) -> Tagger:
+    """Return a copy that has learnt these too."""
+    tagger = deepcopy(tagger)
     for batch in batches:
         tagger.learn_many(batch.tokens, batch.labels)
+    return tagger
+
+
+def scores_of(tagger: Tagger, test: Corpus) -> Scores:
     return score(test.labels, tagger.predict_many(test.tokens))
 
 
@@ -55,10 +62,10 @@ def late_types(learner: str) -> Iterator[Row]:
     for name in NER:
         train, _, test = split(name)
         *early, last = parts_of(train, 4)
-        alone = scores_of(learner, [last], test)
+        alone = scores_of(taught(fresh(learner), [last]), test)
         for type in sorted(train.types):
-            without = [renamed(batch, {type: "O"}) for batch in [*early, last]]
-            late, never = scores_of(learner, [*without[:-1], last], test), scores_of(learner, without, test)
+            before = taught(fresh(learner), [renamed(batch, {type: "O"}) for batch in early])
+            late, never = (scores_of(taught(before, [batch]), test) for batch in (last, renamed(last, {type: "O"})))
             leads.append(100 * (late.by_type[type].f1 - alone.by_type[type].f1))
             rest = [np.subtract(each.total, each.by_type[type]) for each in (late, never)]
             others.append(100 * (Tally(*rest[0]).f1 - Tally(*rest[1]).f1))
@@ -163,20 +170,31 @@ def store_cost(folder: Path) -> Iterator[Row]:
     yield Row("unlearn on that model", seconds(lambda: WorkingModel(folder / "with").unlearn(last=True)), "s")
 
 
-_KILLED = """
-import sys
-from pipeline import WorkingModel, make_tagger
-make_tagger("crf").warm_up()
-model = WorkingModel(sys.argv[1])
-print(flush=True)
-for _ in range(1_000):
-    model.learn(sys.argv[2], force=True)
-    print("learnt", flush=True)
-    model.relabel({"LOC": "ORG", "ORG": "LOC"})
-    print("relabelled", flush=True)
-    model.unlearn(sys.argv[2])
-    print("unlearnt", flush=True)
-"""
+def round_of_changes(model: WorkingModel, file: Path) -> list[Callable[[], object]]:
+    return [
+        lambda: model.learn(file, force=True),
+        lambda: model.relabel({"LOC": "ORG", "ORG": "LOC"}),
+        lambda: model.unlearn(file),
+    ]
+
+
+def count_until_killed(steps: Sequence[Callable[[], object]], delay: float) -> int:
+    """Repeat the steps in another process, and return how many it finished. It is forked, which spares starting up."""
+    n_done = multiprocessing.RawValue(c_int)
+
+    def repeat() -> None:
+        for step in cycle(steps):
+            step()
+            n_done.value += 1
+
+    process = multiprocessing.get_context("fork").Process(target=repeat, daemon=True)
+    process.start()
+    time.sleep(delay)
+    process.kill()
+    process.join()
+    if process.exitcode != -signal.SIGKILL:
+        raise RuntimeError("the process ended before it was killed")
+    return n_done.value
 
 
 def kills(folder: Path) -> Iterator[Row]:
@@ -193,18 +211,13 @@ def kills(folder: Path) -> Iterator[Row]:
 
     # The loop repeats after six operations, so these are all the states that it passes through.
     states, oracle = [], copy_of(start, "oracle")
-    steps = [lambda: oracle.learn(extra, force=True), lambda: oracle.relabel({"LOC": "ORG", "ORG": "LOC"})]
-    for step in [*steps, lambda: oracle.unlearn(extra)] * 2:
+    for step in round_of_changes(oracle, extra) * 2:
         states.append(contents(oracle)[0])
         step()
     n_wrong = n_ahead = 0
     for _ in range(KILLS):
         model = copy_of(start, "killed")
-        with subprocess.Popen([sys.executable, "-c", _KILLED, model.path, extra], stdout=subprocess.PIPE) as process:
-            process.stdout.readline()
-            time.sleep(rng.uniform(0, 0.25))
-            process.kill()
-            n_done = len(process.stdout.read().split())
+        n_done = count_until_killed(round_of_changes(model, extra), rng.uniform(0, 0.25))
         in_store, in_model = contents(model)
         n_ahead += in_store != in_model
         model.learn(base)  # which it has had, so this only opens the two
@@ -215,13 +228,18 @@ def kills(folder: Path) -> Iterator[Row]:
 
 
 def measure() -> Iterator[Row]:
+    fresh("crf")  # so that no clock runs while a kernel is compiled
+    with tempfile.TemporaryDirectory() as name:
+        yield from store_cost(Path(name))
+
+
+def scores() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        yield from kills(folder)  # first, while the process is small and has no threads
         for learner, steps in ("crf", (8, 32)), ("bilstm-crf", (10,)):
             yield from late_types(learner)
             yield good_batches(learner, steps, folder)
             yield from bad_batches(learner, folder)
             for corpus in NER:
                 yield from taking_back(learner, corpus, folder)
-        yield from store_cost(folder)
-        yield from kills(folder)

@@ -7,13 +7,15 @@ import copy
 import statistics
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.harness import CORPORA, Row, seconds, split
-from benchmarks.support.trials import gain, points, speed_up
+from benchmarks.support.trials import FROZEN_ENCODER, gain, points, speed_up
 from pipeline import Tagger, TrainingBatch, distil, embed, make_tagger
 from pipeline.corpus import stream_corpus
 from pipeline.corpus.sentence import Sentences
@@ -41,14 +43,14 @@ def taught(learner: str, gold: TrainingBatch, **options: Any) -> Tagger:
     return tagger
 
 
-def trial(size: int, seed: int, news: Sentences, vectors: Path) -> Trial:
+def trial(size: int, seed: int, news: Sentences, vectors: Path, learner: str, **options: Any) -> Trial:
     train, dev, test = split(CORPUS)
     order = np.random.default_rng(seed).permutation(len(train)).tolist()
     whole = TrainingBatch(train.tokens, train.labels)
     gold, rest = whole.select(sorted(order[:size])), whole.select(order[size:])
     held_out = dev.tokens + test.tokens
     raw = [*rest.sentences, *choose_raw(news, gold.sentences, held_out, NEWS_TOKENS)]
-    teacher = taught("transformer-crf", gold, vectors=vectors, device="cpu", cache_megabytes=4000)
+    teacher = taught(learner, gold, vectors=vectors, **options)
     student = distil(teacher, gold, raw, held_out=held_out, vectors=vectors)
     return Trial(taught("crf", gold), taught("crf", gold, vectors=vectors), teacher, student, rest)
 
@@ -64,7 +66,7 @@ def mean_points(taggers: Sequence[Tagger]) -> float:
     return statistics.mean(points(tagger, CORPUS) for tagger in taggers)
 
 
-def scores(size: int, trials: list[Trial]) -> Iterator[Row]:
+def gains(size: int, trials: list[Trial]) -> Iterator[Row]:
     plain, with_vectors, teachers, students, rests = zip(*trials, strict=True)
     baseline = mean_points(plain)
     yield gain(f"{size} sentences: crf with vectors less crf", mean_points(with_vectors), baseline, None)
@@ -74,18 +76,24 @@ def scores(size: int, trials: list[Trial]) -> Iterator[Row]:
     yield gain(f"{size} sentences and {N_UPDATES} later updates: student less crf with vectors", *later)
 
 
-def speed(student: Tagger, plain: Tagger) -> Row:
-    unseen = split(CORPUS).test.tokens
-    times = (seconds(lambda tagger=tagger: tagger.predict_many(unseen), 25) for tagger in (student, plain))
-    return speed_up("tagging: student over crf", *times, 0.7)
-
-
-def measure() -> Iterator[Row]:
-    news = [sentence.tokens for sentence in stream_corpus(NEWS, labelled=False)]
+@contextmanager
+def news_and_vectors() -> Iterator[tuple[Sentences, Path]]:
     with tempfile.TemporaryDirectory() as folder:
         vectors = Path(folder) / "sinhala.vec"
         embed(NEWS, vectors)
+        yield [sentence.tokens for sentence in stream_corpus(NEWS, labelled=False)], vectors
+
+
+def measure() -> Iterator[Row]:
+    """A student's speed follows its raw text and not its teacher, so here the teacher is a quick one."""
+    with news_and_vectors() as raw:
+        own = trial(max(TARGETS), 0, *raw, "crf")
+    unseen = split(CORPUS).test.tokens
+    times = (seconds(partial(tagger.predict_many, unseen), 25) for tagger in (own.student, own.plain))
+    yield speed_up("tagging: student over crf", *times, 0.7)
+
+
+def scores() -> Iterator[Row]:
+    with news_and_vectors() as raw:
         for size in TARGETS:
-            trials = [trial(size, seed, news, vectors) for seed in SAMPLES]
-            yield from scores(size, trials)
-        yield speed(trials[0].student, trials[0].plain)
+            yield from gains(size, [trial(size, seed, *raw, "transformer-crf", **FROZEN_ENCODER) for seed in SAMPLES])

@@ -119,7 +119,7 @@ def from_a_quarter(how: str, *, with_test: bool) -> Iterator[Row]:
     yield Row(f"{what}: taken to be chosen", 100 * n_found / len(pooled), "%", detail=f"of {len(pooled)}")
 
 
-def measure() -> Iterator[Row]:
+def scores() -> Iterator[Row]:
     yield from on_other_documents("documents")
     yield from from_a_quarter("at random", with_test=True)
     yield from from_a_quarter("by suggest", with_test=True)

@@ -54,7 +54,7 @@ def tuned(corpus: str, featurise: Featurise) -> Tuned:
     return max((trial(c1, c2) for c1, c2 in PENALTIES), key=lambda result: result.dev_points)
 
 
-def measure() -> Iterator[Row]:
+def scores() -> Iterator[Row]:
     for corpus in SPLITS:
         usual, own = tuned(corpus, usual_features), tuned(corpus, own_features)
         for name, result in ("its usual features", usual), ("our features", own):

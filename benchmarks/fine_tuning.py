@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.harness import Row, split
-from benchmarks.support.trials import gain, points
+from benchmarks.support.trials import FROZEN_ENCODER, gain, points
 from pipeline import make_tagger
 
 CORPUS, N_SENTENCES, EPOCHS = "sinhala-ner", 300, 4
@@ -19,7 +19,7 @@ def points_after(n_steps: int, **options: Any) -> float:
     return points(tagger, CORPUS)
 
 
-def measure() -> Iterator[Row]:
+def scores() -> Iterator[Row]:
     batch = points_after(1, fine_tune=True)
-    yield gain(f"{N_SENTENCES} sentences: fine-tuned over frozen", batch, points_after(1), None)
+    yield gain(f"{N_SENTENCES} sentences: fine-tuned over frozen", batch, points_after(1, **FROZEN_ENCODER), None)
     yield gain("fine-tuned online over batch, 3 steps", points_after(3, fine_tune=True), batch, -1)

@@ -54,7 +54,7 @@ class Case(NamedTuple):
         return Forecast(self.shown, self.truth.scores[-1], self.truth.sizes[-1], beliefs=beliefs)
 
 
-def measure() -> Iterator[Row]:
+def scores() -> Iterator[Row]:
     return backtest([case for name in NAMES for case in cases_of(name)])
 
 

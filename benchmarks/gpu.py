@@ -33,3 +33,5 @@ def against_plain_loop(encoder: str, n_layers: int, device: str) -> Iterator[Row
 def measure() -> Iterator[Row]:
     if torch.cuda.is_available():
         yield from against_plain_loop("FacebookAI/xlm-roberta-base", 12, "cuda")
+    else:
+        yield Row("GPUs found", 0, "", detail="so nothing is measured")

@@ -29,6 +29,17 @@ class Row:
     detail: str = ""
 
 
+def show(topic: str, row: Row) -> None:
+    """Print a line of the table in one write, since two processes may share the output."""
+    low, high = row.at_least, row.at_most
+    target = " and ".join(f"{sign} {bound:g}" for sign, bound in (("≥", low), ("≤", high)) if bound is not None)
+    if (low is not None and row.value < low) or (high is not None and row.value > high):
+        target += " **missed**"
+    value = f"{row.value:,.0f}" if abs(row.value) >= 100 else f"{row.value:.{1 if abs(row.value) >= 10 else 2}f}"
+    unit = row.unit if row.unit in ("x", "%") else f" {row.unit}"
+    print(f"| {topic} | {row.what} | {value}{unit} | {target} | {row.detail} |\n", end="", flush=True)
+
+
 class Split(NamedTuple):
     train: Corpus
     dev: Corpus

@@ -29,18 +29,18 @@ def curve(train: Corpus, test: Corpus, seed: int, *, active: bool) -> list[float
     """Return F1 after each round. Both orders start with the same random round, and may never overspend."""
     tokens, labels = train.tokens, train.labels
     tagger, pool = make_tagger("crf", seed=seed), shuffled(len(train), seed)
-    allowance, credit, scores = sum(map(len, tokens)) / 4 / ROUNDS, 0.0, []
+    allowance, credit, f1s = sum(map(len, tokens)) / 4 / ROUNDS, 0.0, []
     for _ in range(ROUNDS):
         credit += allowance
         order = pool
-        if active and scores:
+        if active and f1s:
             order = [pool[i] for i in choose(tagger, [tokens[i] for i in pool], round(credit / 4))]
         batch = order[: np.cumsum([len(tokens[i]) for i in order]).searchsorted(credit, "right")]
         credit -= sum(len(tokens[i]) for i in batch)
         tagger.learn_many([tokens[i] for i in batch], [labels[i] for i in batch])
         pool = [i for i in pool if i not in batch]
-        scores.append(100 * score(test.labels, tagger.predict_many(test.tokens)).f1)
-    return scores
+        f1s.append(100 * score(test.labels, tagger.predict_many(test.tokens)).f1)
+    return f1s
 
 
 def active_learning() -> Iterator[Row]:
@@ -112,6 +112,8 @@ def large_pool() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         model, pool, costs = Path(folder, "model"), Path(folder, "pool.conll"), []
         tagger.save(model)
+        choose(tagger, dev.tokens, 100)  # so that the processes below find their kernels compiled
+        tagger.warm_up()
         for size in (100_000, 1_000_000):
             with pool.open("w", encoding="utf-8") as file:
                 file.writelines(f"{rng.choice(pieces)}{rng.choice(pieces)}\n" for _ in range(size))
@@ -131,7 +133,10 @@ def large_pool() -> Iterator[Row]:
 
 
 def measure() -> Iterator[Row]:
+    yield from large_pool()
+
+
+def scores() -> Iterator[Row]:
     yield from active_learning()
     yield from name_lists()
     yield from audit()
-    yield from large_pool()

@@ -38,20 +38,24 @@ class Textbook:
         return [[self.tagger.labels[i] for i in path] for path in paths]
 
 
-def bilstm_crf(corpus: str, lead: float, other_corpus: str) -> Iterator[Row]:
-    tagger, online = fresh("bilstm-crf", device="cpu"), fresh("bilstm-crf", device="cpu")
-    own, peer = trial(corpus, lambda _: tagger), trial(corpus, Textbook)
+def against_textbook(corpus: str, lead: float) -> Iterator[Row]:
+    own, peer = trial(corpus, lambda _: fresh("bilstm-crf", device="cpu")), trial(corpus, Textbook)
     yield gain(f"{corpus}: score over the textbook model", own.points, peer.points, lead)
     yield speed_up(f"{corpus}: training", own.train_seconds, peer.train_seconds, 10)
     yield speed_up(f"{corpus}: tagging", own.tag_seconds, peer.tag_seconds, 3)
 
+
+def continuing(corpus: str, other_corpus: str) -> Iterator[Row]:
+    tagger, online = fresh("bilstm-crf", device="cpu"), fresh("bilstm-crf", device="cpu")
+    stream(tagger, corpus, 1)
     stream(online, corpus, 4)
-    yield gain(f"{corpus}: online over batch, 4 steps", points(online, corpus), own.points, -1)
+    before = points(tagger, corpus)
+    yield gain(f"{corpus}: online over batch, 4 steps", points(online, corpus), before, -1)
     other = split(other_corpus).train[: len(split(corpus).train)]
     for start in range(0, len(other), 250):
         batch = other[start : start + 250]
         tagger.learn_many([each.tokens for each in batch], [each.labels for each in batch])
-    yield gain(f"{corpus}: score kept after {other_corpus}", points(tagger, corpus), own.points, -2)
+    yield gain(f"{corpus}: score kept after {other_corpus}", points(tagger, corpus), before, -2)
 
 
 def points_by_part(corpus: str, seed: int) -> list[float]:
@@ -103,6 +107,11 @@ def crf_layer(corpus: str, n_labels: int) -> Iterator[Row]:
 def measure() -> Iterator[Row]:
     yield from crf_layer("sinhala-ner", 9)
     yield from crf_layer("sinhala-pos", 33)
+    yield from against_textbook("sinhala-ner", 7)
+    yield from against_textbook("sinhala-pos", 5)
+
+
+def scores() -> Iterator[Row]:
     yield from against_crf()
-    yield from bilstm_crf("sinhala-ner", 7, "swahili-ner")
-    yield from bilstm_crf("sinhala-pos", 5, "english-pos")
+    yield from continuing("sinhala-ner", "swahili-ner")
+    yield from continuing("sinhala-pos", "english-pos")

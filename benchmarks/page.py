@@ -122,10 +122,10 @@ def _scores_through_page(train: Corpus, test: Corpus, folder: Path) -> Iterator[
             yield 100 * score(test.labels, project.tagger.predict_many(test.tokens)).f1
 
 
-def _share_to_reach(goal: float, scores: Iterator[float]) -> float:
+def _share_to_reach(goal: float, f1s: Iterator[float]) -> float:
     """A single run is noisy, so each score is averaged with the two beside it."""
     seen: list[float] = []
-    for latest in islice(scores, ROUNDS + 1):
+    for latest in islice(f1s, ROUNDS + 1):
         seen.append(latest)
         if len(seen) >= 3 and fmean(seen[-3:]) >= goal:
             return 100 * (len(seen) - 1) / ROUNDS
@@ -240,6 +240,13 @@ def _mismatches(given: list[dict[str, Any]], stored: list[Any]) -> int:
 
 
 def measure() -> Iterator[Row]:
+    _, dev, test = split("sinhala-ner")
     with tempfile.TemporaryDirectory() as folder:
-        for part in kills, speed, coverage, thrift:  # `kills` comes first, and leaves the kernels compiled
+        list(islice(_scores_through_page(dev, test, Path(folder)), ROUNDS))  # which leaves the kernels compiled
+        yield from speed(Path(folder))
+
+
+def scores() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        for part in kills, coverage, thrift:
             yield from part(Path(folder))

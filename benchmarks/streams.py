@@ -6,10 +6,10 @@
 import statistics
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import Any, Literal
 
-from benchmarks.harness import CORPORA, SPLITS, Row, Split, seconds, split
+from benchmarks.harness import CORPORA, SPLITS, Row, Split, seconds, show, split
 from benchmarks.support.trials import fresh, gain, speed_up
 from pipeline.corpus import Corpus, read_corpus
 from pipeline.corpus.catalogue import fetch_corpus
@@ -58,16 +58,16 @@ def memory_option(train: Corpus, memory: str) -> dict[str, int]:
 @cache
 def mean_score(name: str, part: Part, steps: int, order: str = "shuffled", memory: str = "default") -> float:
     """Return the last tagger's score, as a mean over seeds. One step is retraining."""
-    data, scores = in_file_order(name), []
+    data, by_seed = in_file_order(name), []
     for seed in SEEDS:
         places = shuffled(len(data.train), seed) if order == "shuffled" else range(len(data.train))
         tagger = fresh("crf", seed, **memory_option(data.train, memory))
         teach(tagger, Corpus(data.train[i] for i in places), steps)
-        scores.append(points(tagger, getattr(data, part)))
-    return statistics.fmean(scores)
+        by_seed.append(points(tagger, getattr(data, part)))
+    return statistics.fmean(by_seed)
 
 
-def online_less_batch(part: Part) -> Iterator[Row]:
+def scores(part: Part = "test") -> Iterator[Row]:
     for memory, order, steps in product(("default", "a tenth"), ("shuffled", "file order"), STEPS):
         gaps = {name: mean_score(name, part, steps, order, memory) - mean_score(name, part, 1) for name in SPLITS}
         what = f"online less batch, {steps} steps, {order}, memory {memory}"
@@ -91,13 +91,10 @@ def long_stream(part: Part, tags: str) -> Iterator[Row]:
 
 
 def measure(part: Part = "test") -> Iterator[Row]:
-    yield from online_less_batch(part)
     for tags in LONG_COLUMNS:
         yield from long_stream(part, tags)
 
 
 if __name__ == "__main__":
-    from benchmarks.__main__ import line
-
-    for row in measure("dev"):
-        print(line(row), flush=True)
+    for row in chain(scores("dev"), measure("dev")):
+        show("streams", row)

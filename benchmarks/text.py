@@ -61,9 +61,9 @@ def losses() -> Iterator[Row]:
 def chinese() -> Iterator[Row]:
     dev, test = (read_corpus(CORPORA / "segmented" / f"zh_gsdsimp-ud-{part}.conllu.gz") for part in ("dev", "test"))
     for how, with_spacing in ("true spacing", True), ("bare lists", False):
-        scores = score_from_text(trained(dev, with_spacing=with_spacing), test)
-        detail = f"sentence F1 {100 * scores.sentences.f1:.1f}"
-        yield Row(f"Chinese words, taught {how}", 100 * scores.tokens.f1, "F1", at_least=86, detail=detail)
+        found = score_from_text(trained(dev, with_spacing=with_spacing), test)
+        detail = f"sentence F1 {100 * found.sentences.f1:.1f}"
+        yield Row(f"Chinese words, taught {how}", 100 * found.tokens.f1, "F1", at_least=86, detail=detail)
 
 
 def cost_of_learning() -> Iterator[Row]:
@@ -145,9 +145,12 @@ def large_requests(tagger: Tagger, news: str) -> Iterator[Row]:
         yield Row(f"server's peak memory, /tag with 15 MB of {name}", peak, "MB", at_most=600, detail=detail)
 
 
-def measure() -> Iterator[Row]:
+def scores() -> Iterator[Row]:
     yield from losses()
     yield from chinese()
+
+
+def measure() -> Iterator[Row]:
     yield from cost_of_learning()
     tagger = trained(split("sinhala-ner").train)
     with gzip.open(CORPORA / "raw" / "sinhala-news.txt.gz", "rt", encoding="utf-8") as file:

@@ -12,6 +12,9 @@ from pipeline.learners.baselines.crfsuite import CRFsuiteOptions, open_model, ru
 from pipeline.learners.baselines.window import window_features
 from pipeline.scoring import score
 
+# Topics share the cache of a frozen encoder's outputs. One with less room would drop what the others need.
+FROZEN_ENCODER: dict[str, Any] = {"device": "cpu", "cache_megabytes": 4000}
+
 
 class Trial(NamedTuple):
     train_seconds: float
