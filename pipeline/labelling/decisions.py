@@ -9,6 +9,7 @@ from pipeline.labelling.renaming import Renaming
 
 class Decisions(BaseModel):
     erased_sentences: set[int] = set()  # the text keys of those that `--containing` took out
+    erased_texts: set[tuple[int, int]] = set()  # and `erased_texts.hashes_of` what it was given, for `distil`
     unlearnt_files: set[str] = set()  # their fingerprints
     unlearnt_with_teacher: set[str] = set()  # those of them that a student has only because its teacher has
     unlearnt_labellings: set[int] = set()  # a student's single sentences, by `teacher_labels.labelling_key`

@@ -9,6 +9,7 @@ from pipeline.corpus.database import RECOVERED
 from pipeline.errors import StreamtagError, error_at, notify
 from pipeline.labelling import gate
 from pipeline.labelling.changes import Batch
+from pipeline.labelling.erased_texts import found_in
 from pipeline.labelling.evaluation import check_fit, check_tag_set, score_on
 from pipeline.labelling.history import Entry, History, score_and_learn
 from pipeline.labelling.incoming import renamed
@@ -135,6 +136,8 @@ class Learning:
             if n_left_out := len(corpus) - len(kept):
                 notify(f"{batch.name}: left out {n_left_out:,} sentence(s) of the labelling page's test documents.")
             corpus = kept
+        if self.again:
+            decisions.erased_texts -= found_in(corpus.tokens, decisions.erased_texts)
         erased = decisions.erased_sentences
         if erased and self.again:
             erased -= set(map(text_key_of, corpus.tokens))

@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.corpus import Corpus
 from pipeline.errors import StreamtagError, notify
 from pipeline.features import Words
-from pipeline.labelling import unlearning
+from pipeline.labelling.text_search import pattern_for, searchable
 from pipeline.learners import Tagger
 from pipeline.learners.tagger import CHANGEABLE
 from pipeline.vectors.classes import WordClasses
@@ -47,5 +47,5 @@ def warn_if_vectors_miss(tagger: Tagger, corpora: list[Corpus]) -> None:
 
 def warn_if_in_options(tagger: Tagger, text: str) -> None:
     for name in "gazetteers", "allowed_tags":
-        if unlearning.pattern_for(text).search(unlearning.searchable(_shown(tagger.options.get(name) or ""))):
+        if pattern_for(text).search(searchable(_shown(tagger.options.get(name) or ""))):
             notify(f"note: the model's {name} hold that text too; change them with `learn --set {name}=...`")

@@ -1,21 +1,20 @@
 """Choosing the rows of a store to take back, and taking them out of it."""
 
-import re
-import unicodedata
 from pathlib import Path
 from typing import Any
 
 from pipeline.corpus.schemes import types_of
-from pipeline.corpus.sentence import columns_of
 from pipeline.errors import error_at, require
 from pipeline.labelling.annotating import upkeep
 from pipeline.labelling.changes import Batch, Changes
+from pipeline.labelling.erased_texts import hashes_of
 from pipeline.labelling.history import History
 from pipeline.labelling.incoming import batch_of, read_for
 from pipeline.labelling.rebuild import TEACHER_NOTE
 from pipeline.labelling.session import Session
 from pipeline.labelling.store import Row, Store, delete, drop_items, path_from, text_key_of
 from pipeline.labelling.teacher_labels import labelling_key, remove_teacher_labels, teacher_rows
+from pipeline.labelling.text_search import pattern_for, searchable, text_of
 from pipeline.labelling.versions import find_correction, versions_of
 
 TEACHER_LABELS = "the teacher's labels"
@@ -76,9 +75,13 @@ def remove_containing(session: Session, text: str) -> list[Row]:
     changes.erase_from_page(holds)
     # An annotator may have split the text, so that only the page's own record of the sentence shows it.
     erased = {key for key, item in changes.erased_items.items() if item is None}
-    rows = [row for row in changes.rows() if holds(_text_of(row)) or (erased and text_key_of(row.tokens) in erased)]
+    rows = [
+        row for row in changes.rows() if holds(text_of(row.tokens)) or (erased and text_key_of(row.tokens) in erased)
+    ]
     changes.delete(rows)
     changes.decisions.erased_sentences.update(text_key_of(row.tokens) for row in rows)
+    if rows or erased or TEACHER_NOTE in session.tagger.notes:  # a student's raw text may have it, unchosen so far
+        changes.decisions.erased_texts |= hashes_of(text)
     return rows
 
 
@@ -100,34 +103,14 @@ def drop_unused_marks(changes: Changes) -> None:
         batch.marks = batch.marks and [type for type in batch.marks if type in types]
 
 
-def pattern_for(text: str) -> re.Pattern[str]:
-    """Match the text anywhere, however it was cut into tokens at its spaces and punctuation.
-
-    >>> bool(pattern_for("O'Neil").search(searchable("Mr o ' NEILS son")))
-    True
-    """
-    parts = re.findall(r"[^\s!-/:-@\[-`{-~]+|\S", searchable(text))
-    require(parts, "give a text to look for")
-    return re.compile(" ?".join(map(re.escape, parts)))
-
-
-def searchable(text: str) -> str:
-    """Case, joiners and the Unicode normal form make no difference."""
-    return unicodedata.normalize("NFC", re.sub("[\u200c\u200d]", "", text).casefold())
-
-
 def _containing(rows: list[Row], text: str) -> list[Row]:
     holds = _holds(text)
-    return [row for row in rows if holds(_text_of(row))]
+    return [row for row in rows if holds(text_of(row.tokens))]
 
 
 def _holds(text: str) -> upkeep.Holds:
     pattern = pattern_for(text)
     return lambda whole: pattern.search(searchable(whole))
-
-
-def _text_of(row: Row) -> str:
-    return "\n".join(" ".join(cells) for cells in (row.tokens, *columns_of(row.tokens)))
 
 
 def _remove_versions(session: Session, batch: Batch) -> list[Row]:

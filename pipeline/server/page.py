@@ -108,7 +108,7 @@ def _labelling(project: Project) -> APIRouter:
         try:
             return _json(project.next(body.annotator, answer))
         except ConflictError as conflict:
-            return _json({"detail": str(conflict), "revision": conflict.revision}, 409)
+            return _json({"detail": str(conflict)} | conflict.details, 409)
 
     @router.post("/guess")
     def guess(body: Pinned) -> Response:

@@ -100,6 +100,36 @@ def test_erased_text_leaves_the_teachers_sentences_and_stays_out(student, teache
     assert not any(b"Wug" in path.read_bytes() for path in Path().glob("*student*"))
 
 
+def words_in(model):
+    return {token for row in Store(f"{model}.annotations").rows("1") for token in row.tokens}
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [("student.model", "Wug"), ("student.model", "Unmet"), ("teacher.model", "Quib")]
+)
+def test_distilling_again_takes_no_other_sentence_with_an_erased_text(
+    student, teacher, write, monkeypatch, model, name
+):
+    WorkingModel(model).unlearn(containing=name.lower())
+    WorkingModel(teacher).learn(write("later.conll", [about(name, 50, "B-PER"), about("Xan", 51, "B-PER")]))
+    Path("new.txt").write_text(f"ask {name}s about it\nask Yod about it")
+    labelled, label_raw = [], teacher_module.label_raw
+    monkeypatch.setattr(teacher_module, "label_raw", lambda by, raw: labelled.extend(raw) or label_raw(by, raw))
+    assert student.distil(teacher, ["raw.txt", "new.txt"])["is_complete"]
+    assert {"ask", "n51"} <= words_in("student.model")
+    assert name not in str(labelled)
+    assert not any(name.lower().encode() in path.read_bytes().lower() for path in Path().glob("*student*"))
+
+
+def test_learning_an_erased_text_again_lets_it_be_distilled(student, teacher, write):
+    student.unlearn(containing="Wug")
+    student.unlearn(containing="Yod")
+    student.learn(write("own.conll", [about("Wug", 50, "B-PER"), about("Hyx", 51, "B-LOC")]), again=True)
+    Path("new.txt").write_text("ask Wug\nask Yod")
+    student.distil(teacher, "new.txt")
+    assert [row.tokens for row in teacher_rows()] == [["ask", "Wug"]]
+
+
 def test_erased_text_leaves_the_cache_of_the_teachers_encoder(student, monkeypatch, tmp_path):
     monkeypatch.setenv("STREAMTAG_CACHE", str(tmp_path / "cache"))
     tagger = student.load()

@@ -224,6 +224,26 @@ def test_a_second_tab_does_not_silently_replace_an_answer(visit):
     assert stored(project) == ["O O O O B-LOC O O O O"]
 
 
+def test_a_second_reviewer_is_shown_the_first_ones_settlement(visit):
+    page, project = visit(VISITS, overlap=1)
+    key, tokens = (project.next("Ama")["sentence"][name] for name in ("key", "tokens"))
+    accept(page, 1)
+    labels = ["O"] * 4 + ["B-LOC"] + ["O"] * 4
+    project.next("Ravi")
+    project.next("Ravi", Answer(int(key), "Ravi", "labelled", tokens, labels))
+    page.get_by_role("link", name="Review").click()
+    expect(page.get_by_role("heading", name="Two annotators differ")).to_be_visible()
+    project.next("Mala", Answer(int(key), "Mala", "reviewed", tokens, labels))
+    press(page, "Enter")
+    expect(page.locator("#problem")).to_contain_text("Mala has settled")
+    expect(page.locator(".case .editor .text")).to_contain_text("KandyLOC")
+    assert stored(project) == [" ".join(labels)]
+    page.click(".case #token-4")
+    press(page, "1 Enter")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert stored(project) == ["O O O O B-PER O O O O"]
+
+
 def test_a_slow_reply_does_not_bring_back_an_answered_sentence(visit):
     page, project = visit(VISITS)
     held = []

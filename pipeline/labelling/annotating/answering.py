@@ -10,24 +10,25 @@ from pipeline.labelling.annotating.label_types import LabelTypes
 from pipeline.labelling.annotating.outcome import outcomes
 from pipeline.labelling.annotating.records import Answer, Item, Labels
 from pipeline.labelling.annotating.tokens import check_cuts
+from pipeline.labelling.annotating.views import answer_view
 
 LONGEST_SECONDS = 300  # any more on one sentence was a break
 _DELETE_REVIEW = "DELETE FROM answers WHERE key = ? AND state = 'reviewed'"
 
 
 class ConflictError(StreamtagError):
-    """The annotator has answered differently since the answer at hand was begun."""
+    """The answer at hand was begun before the one that it would replace. `details` are for the page."""
 
-    def __init__(self, revision: int) -> None:
-        super().__init__("you have answered this sentence differently since, perhaps in another tab")
-        self.revision = revision
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.details = details
 
 
 def record(db: sqlite3.Connection, answer: Answer, types: LabelTypes) -> Answer:
     """Return it as it is stored. Its revision is the one that the annotator was shown, and `open` undoes theirs."""
     item = require_item(db, answer.key)
     if answer.state == "unreviewed":
-        db.execute(f"{_DELETE_REVIEW} AND annotator = ?", [item.key, answer.annotator])
+        _undo_review(db, item, answer.annotator)
         _pass_to_model(db, item, has_spans=types.has_spans)
         return answer._replace(tokens=item.tokens)
     if answer.state in ("labelled", "reviewed"):
@@ -84,7 +85,8 @@ def _as_own(db: sqlite3.Connection, answer: Answer, item: Item) -> Answer | None
     if (answer.state, answer.tokens, answer.labels) == (old.state, old.tokens, old.labels):
         return None
     if answer.revision != old.revision:
-        raise ConflictError(old.revision)
+        problem = "you have answered this sentence differently since, perhaps in another tab"
+        raise ConflictError(problem, revision=old.revision)
     seconds = old.seconds + min(answer.seconds, LONGEST_SECONDS)
     return answer._replace(seconds=seconds, revision=old.revision + 1, number=old.number)
 
@@ -93,5 +95,20 @@ def _as_review(db: sqlite3.Connection, answer: Answer) -> Answer | None:
     found = outcomes(db, "key = ?", answer.key)
     require(found, "this sentence's answer has been undone, so there is nothing to review")
     old = found[0].review
-    is_stored = old and (old.tokens, old.labels) == (answer.tokens, answer.labels)
-    return None if is_stored else answer._replace(seconds=min(answer.seconds, LONGEST_SECONDS))
+    if old and (old.tokens, old.labels) == (answer.tokens, answer.labels):
+        return None
+    if old and answer.revision != old.revision:
+        raise _settled_since(found[0].item, old)
+    # A review that is undone leaves no revision to count on from, but no answer's number is ever used twice.
+    [last_number] = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'answers'").fetchone()
+    return answer._replace(seconds=min(answer.seconds, LONGEST_SECONDS), revision=last_number + 1)
+
+
+def _undo_review(db: sqlite3.Connection, item: Item, reviewer: str) -> None:
+    if others := records.answers(db, "key = ? AND state = 'reviewed' AND annotator != ?", item.key, reviewer):
+        raise _settled_since(item, others[0])
+    db.execute(_DELETE_REVIEW, [item.key])
+
+
+def _settled_since(item: Item, review: Answer) -> ConflictError:
+    return ConflictError(f"{review.annotator} has settled this sentence meanwhile", settled=answer_view(item, review))

@@ -7,7 +7,7 @@ from pipeline.labelling.annotating import records
 from pipeline.labelling.annotating.records import Answer, Item
 from pipeline.labelling.annotating.views import Json, answer_view
 from pipeline.labelling.store import Store
-from pipeline.labelling.unlearning import pattern_for, searchable
+from pipeline.labelling.text_search import pattern_for, searchable
 
 PAGE_LENGTH = 50
 READ_TOGETHER = 500

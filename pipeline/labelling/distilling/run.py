@@ -1,7 +1,7 @@
 """One run of `distil`, from its files to the scores on dev."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,17 @@ from pipeline.corpus import Corpus, stream_corpus
 from pipeline.corpus.sentence import Tokens, columns_of
 from pipeline.errors import notify, require
 from pipeline.files import require_replaceable
+from pipeline.labelling.changes import Changes
+from pipeline.labelling.decisions import Decisions
 from pipeline.labelling.distilling.checkpoint import Checkpoint
 from pipeline.labelling.distilling.student import take_in
 from pipeline.labelling.distilling.teacher import Report, Teacher
+from pipeline.labelling.erased_texts import lacking
 from pipeline.labelling.evaluation import check_columns, check_fit, score_on
 from pipeline.labelling.incoming import read_for, renamed
 from pipeline.labelling.rebuild import TEACHER_NOTE, rebuilt
 from pipeline.labelling.session import Session
-from pipeline.labelling.store import Row, path_from, text_key_of
+from pipeline.labelling.store import Row, Store, path_from, store_of, text_key_of
 from pipeline.labelling.teacher_labels import teacher_rows
 from pipeline.learners import Tagger
 from pipeline.learners.distillation import choose_raw, new_student
@@ -38,6 +41,7 @@ class Distilling:
     reading: dict[str, Any]
     dev: Corpus | None = None
     n_chosen: int = 0
+    decisions: Decisions = field(default_factory=Decisions)  # the student's, as they were before the long work
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -51,6 +55,8 @@ class Distilling:
             problem = f"{self.student} is a model that `distil` did not write, so it is not replaced"
             require(TEACHER_NOTE in existing.notes, f"{problem}; give another name")
             existing.labels.require_task(teacher.tagger.labels.names, are_spans=teacher.tagger.labels.has_spans)
+            if (store := store_of(self.student, existing.notes)).exists():
+                self.decisions = Changes(Store(store)).decisions
         student = existing.clone(options) if existing else new_student(teacher.tagger, **options)
         require(student.columns <= teacher.tagger.columns, "a student cannot use more columns than its teacher")
         if not teacher.gold:
@@ -81,7 +87,8 @@ class Distilling:
         teacher = self.teacher
         notify(f"Reading {', '.join(paths[:3])}{', ...' if paths[3:] else ''}")
         gold = [row.tokens for row in teacher.gold]
-        chosen = choose_raw(self._read_raw(paths), gold, self.dev.tokens if self.dev else [], tokens)
+        raw = lacking(self._read_raw(paths), teacher.decisions.erased_texts | self.decisions.erased_texts)
+        chosen = choose_raw(raw, gold, self.dev.tokens if self.dev else [], tokens)
         require(chosen, NO_RAW_SENTENCES)
         self.n_chosen = len(chosen)
         notify(f"Labelling {len(chosen):,} sentences ({sum(map(len, chosen)):,} tokens) with {teacher.path}")
@@ -98,8 +105,8 @@ class Distilling:
         take_in(session, self.teacher, self._without_unlearnt(session, rows, named))
         if n_replaced:
             notify(f"These replace the {n_replaced:,} sentences that a teacher labelled before")
-        if session.changes.decisions.erased_sentences:
-            notify("note: erased sentences stay out, but others may hold their text; repeat `unlearn --containing`")
+        if session.changes.decisions.erased_texts:
+            notify("Any sentences that hold what `unlearn --containing` erased are left out")
         gold = list(filter(session.changes.is_by_person, session.learnt_rows()))
         raw = teacher_rows(session.changes)
         sizes = {"raw_sentences": len(raw), "raw_tokens": sum(len(row.tokens) for row in raw)}
@@ -122,7 +129,7 @@ class Distilling:
 
     def _read_raw(self, paths: Sequence[str]) -> Iterator[RawSentence]:
         tagger = self.teacher.tagger
-        barred = self.teacher.held_out | self.teacher.decisions.erased_sentences
+        barred = self.teacher.held_out | self.teacher.decisions.erased_sentences | self.decisions.erased_sentences
         for path in paths:
             file = path_from(self.student, path)
             how = {"columns": tagger.columns, "known_tags": tagger.labels, "split": tagger.split_text}

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 from pipeline.corpus.database import TEACHER
@@ -9,6 +10,7 @@ from pipeline.errors import StreamtagError
 from pipeline.labelling.changes import Batch, Changes
 from pipeline.labelling.decisions import Decisions
 from pipeline.labelling.distilling.teacher import Teacher
+from pipeline.labelling.erased_texts import are_free
 from pipeline.labelling.history import History, fingerprint
 from pipeline.labelling.rebuild import batches_of, corpus_of
 from pipeline.labelling.renaming import Renaming
@@ -23,6 +25,7 @@ def take_in(session: Session, teacher: Teacher, labelled: Sequence[Row]) -> None
     changes = session.changes
     decisions = changes.decisions
     decisions.erased_sentences |= teacher.decisions.erased_sentences
+    decisions.erased_texts |= teacher.decisions.erased_texts
     decisions.unlearnt_files -= decisions.unlearnt_with_teacher  # it may have learnt them again
     remove_teacher_labels(changes)
     _remove_copies(session, teacher)
@@ -136,7 +139,8 @@ def _copies(rows: Sequence[Row], batch: Batch, decisions: Decisions) -> list[Row
 
 def _add(changes: Changes, batch: Batch, rows: Sequence[Row]) -> None:
     barred = changes.decisions.erased_sentences | (changes.store.held_out() if changes.store else set())
-    allowed = [row for row in rows if not (barred and text_key_of(row.tokens) in barred)]
+    free = compress(rows, are_free([row.tokens for row in rows], changes.decisions.erased_texts))
+    allowed = [row for row in free if not (barred and text_key_of(row.tokens) in barred)]
     if allowed:
         batch.marks = None if batch.marks is None else changes.decisions.renaming().marks(batch.marks)
         changes.add(batch, _copies(allowed, batch, changes.decisions))

@@ -11,6 +11,7 @@ import { splitToken } from "./splitting.js";
 
 const CONFLICT =
   "You have answered this sentence differently, perhaps in another tab. Accept again to replace that answer.";
+const SETTLED = "This is how it is settled now. Enter keeps it so; change it first to replace that review.";
 
 export class Editor {
   selection = new Selection();
@@ -26,10 +27,11 @@ export class Editor {
 
   /**
    * `state` is what an accepted answer becomes, and `onStored` takes the server's reply to it.
-   * `onUndo` is for when there is no edit left to undo. `buttons` stand beside the one that accepts.
+   * `onConflict` takes an answer that was refused as stale. `onUndo` is for when there is no edit left to undo.
+   * The other handlers are `onEdit`, `onSkip` and `onCancel`. `buttons` stand beside the one that accepts.
    */
-  constructor({ state = "labelled", acceptName = "Accept", buttons = [], onStored, onEdit, onUndo, onSkip, onCancel }) {
-    Object.assign(this, { state, onStored, onEdit, onUndo, onSkip, onCancel });
+  constructor({ state = "labelled", acceptName = "Accept", buttons = [], ...handlers }) {
+    Object.assign(this, { state }, handlers);
     const tool = (name, action, key, shortcut) => button(name, () => this.run(action), { key, shortcut });
     this.element = el(
       "div",
@@ -136,12 +138,22 @@ export class Editor {
       this.onStored(await session.next({ key, revision, seconds, ...answer }));
     } catch (error) {
       showRefusal(error);
-      if (error.status === 409 && !answer.key) {
-        this.sentence.revision = error.body.revision;
-        showBanner("problem", CONFLICT);
-      }
+      if (error.status === 409) this.#conflicted(error.body, answer);
     } finally {
       this.#setBusy(false);
+    }
+  }
+
+  /** `settled` is the review that stands, if that is what the answer met. */
+  #conflicted({ detail, revision, settled }, answer) {
+    this.onConflict?.(answer);
+    if (answer.key) return;
+    if (settled) {
+      this.open(settled, SETTLED);
+      showBanner("problem", `Not stored: ${detail}.`);
+    } else {
+      this.sentence.revision = revision;
+      showBanner("problem", CONFLICT);
     }
   }
 

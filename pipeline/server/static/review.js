@@ -23,6 +23,7 @@ export class ReviewView {
     acceptName: "Settle",
     buttons: [button("Later", () => this.#putOff(), { key: "Shift Enter", shortcut: "Shift+Enter" })],
     onStored: ({ stored }) => (stored.state === "reviewed" ? this.#settled() : this.#unsettled()),
+    onConflict: ({ state }) => state === "unreviewed" && this.#settledCases.pop(),
     onUndo: () => this.#undo(),
     onSkip: () => this.#putOff(),
   });

@@ -135,6 +135,20 @@ def test_a_disagreement_is_unknown_until_a_review_settles_it(start):
     assert Reports(team.project).review()["cases"] == []
 
 
+def test_a_review_replaces_only_the_one_that_its_reviewer_was_shown(team):
+    [shown] = team.label(1)
+    case, gold = shown | {"revision": 0}, team.gold.labels_of(shown["tokens"])
+    undone = team.send(case, "Mala", "reviewed")["stored"]
+    team.send(case, "Mala", "unreviewed")
+    first = team.send(case, "Mala", "reviewed", labels=SWAPPED)["stored"]
+    for stale, state in (case, "reviewed"), (undone, "reviewed"), (first, "unreviewed"):
+        with pytest.raises(ConflictError, match="Mala has settled") as refusal:
+            team.send(stale, "Ravi", state)
+        assert refusal.value.details == {"settled": first}
+    assert team.send(case, "Mala", "reviewed", labels=SWAPPED)["stored"] == first
+    assert team.send(first, "Ravi", "reviewed")["stored"]["labels"] == gold
+
+
 def test_the_audit_finds_a_slip(start):
     team = start(12, test_share=0)
     team.label(55)
