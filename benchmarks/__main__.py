@@ -18,7 +18,7 @@ from benchmarks.harness import Row, show
 
 FOLDER = Path(__file__).parent
 AT_A_TIME = {"measure": 1, "scores": 2}
-LONGEST_SCORES = ("features", "corrections", "distil", "documents", "fine_tuning", "streams", "forecast", "transformer")
+LONGEST_SCORES = ("features", "corrections", "distil", "fine_tuning", "documents", "transformer", "page", "streams")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 _PROGRAM = """

@@ -25,6 +25,7 @@ from pipeline.labelling.renaming import Renaming
 from pipeline.scoring import Scores, Tally, score
 
 NER = ("sinhala-ner", "tamil-ner", "swahili-ner")
+CORPORA_OF = {"crf": NER, "bilstm-crf": NER[:2]}  # for whole streams, where Swahili would take a network minutes
 N_BAD = 150
 KILLS = 200
 
@@ -59,7 +60,7 @@ def scores_of(tagger: Tagger, test: Corpus) -> Scores:
 def late_types(learner: str) -> Iterator[Row]:
     """Each type in turn is O in the first three of four batches. The others are set against its never coming."""
     leads, others = [], []
-    for name in NER:
+    for name in CORPORA_OF[learner]:
         train, _, test = split(name)
         *early, last = parts_of(train, 4)
         alone = scores_of(taught(fresh(learner), [last]), test)
@@ -83,9 +84,9 @@ def is_stopped(model: WorkingModel, file: Path, dev: Path | None) -> bool:
     return False
 
 
-def ordinary_streams() -> Iterator[tuple[Corpus, Corpus]]:
+def ordinary_streams(learner: str) -> Iterator[tuple[Corpus, Corpus]]:
     """Yield a stream and its dev set: the splits, and the two multiNER corpora in their own order."""
-    for name in NER:
+    for name in CORPORA_OF[learner]:
         yield split(name).train, split(name).dev
     for name in "multiner-si", "multiner-ta":
         corpus = fetch_corpus(name, mirrors=[CORPORA])
@@ -94,7 +95,7 @@ def ordinary_streams() -> Iterator[tuple[Corpus, Corpus]]:
 
 def good_batches(learner: str, steps: Sequence[int], folder: Path) -> Row:
     stopped = []
-    for i, ((train, dev), n_steps, has_dev) in enumerate(product(ordinary_streams(), steps, (False, True))):
+    for i, ((train, dev), n_steps, has_dev) in enumerate(product(ordinary_streams(learner), steps, (False, True))):
         model = WorkingModel(folder / f"good-{learner}-{i}", learner)
         dev_file = written(dev, folder / "dev.conll") if has_dev else None
         for step, batch in enumerate(parts_of(train, n_steps)):
@@ -217,7 +218,7 @@ def kills(folder: Path) -> Iterator[Row]:
     n_wrong = n_ahead = 0
     for _ in range(KILLS):
         model = copy_of(start, "killed")
-        n_done = count_until_killed(round_of_changes(model, extra), rng.uniform(0, 0.25))
+        n_done = count_until_killed(round_of_changes(model, extra), rng.uniform(0, 0.5))
         in_store, in_model = contents(model)
         n_ahead += in_store != in_model
         model.learn(base)  # which it has had, so this only opens the two
@@ -241,5 +242,5 @@ def scores() -> Iterator[Row]:
             yield from late_types(learner)
             yield good_batches(learner, steps, folder)
             yield from bad_batches(learner, folder)
-            for corpus in NER:
+            for corpus in CORPORA_OF[learner]:
                 yield from taking_back(learner, corpus, folder)

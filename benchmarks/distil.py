@@ -1,4 +1,4 @@
-"""Students of `transformer-crf` on Sinhala NER. The first run encodes the raw text, which takes about ten minutes.
+"""Students of `transformer-crf` on Sinhala NER. The first run encodes the raw text, which takes some minutes.
 
 The raw text is the Sinhala news and the training sentences that are not in the sample, without their labels.
 """

@@ -80,8 +80,10 @@ def on_other_documents(by: SplitBy) -> Iterator[Row]:
     yield Row(f"folds of {by}: intervals holding the true score", share_held(pooled), "%", *bounds, detail)
 
 
-def chosen_quarter(pool: Corpus, n_batches: int) -> Corpus:
+@cache
+def chosen_quarter(name: str, order: int) -> Corpus:
     """Label a random first batch, and let `suggest` choose each of the others."""
+    pool, n_batches = in_order(name, order), BATCHES[order]
     size = len(pool) // 4 // n_batches
     tagger, labelled, rest = make_tagger("crf"), pool[:size], pool[size:]
     for _ in range(n_batches - 1):
@@ -100,10 +102,10 @@ def full_score(name: str, order: int) -> float:
 def from_a_quarter(how: str, *, with_test: bool) -> Iterator[Row]:
     forecasts: dict[str, list[Forecast]] = {name: [] for name in NAMES}
     for name in NAMES:
-        for order, n_batches in enumerate(BATCHES):
+        for order in range(len(BATCHES)):
             pool = in_order(name, order)
             is_random = how == "at random"
-            quarter = Corpus(pool[: len(pool) // 4], pool.scheme) if is_random else chosen_quarter(pool, n_batches)
+            quarter = Corpus(pool[: len(pool) // 4], pool.scheme) if is_random else chosen_quarter(name, order)
             if with_test:
                 points = measure_curve(quarter, test=train_and_test(name)[1])
             else:  # the true score is on a test set that was drawn by sentence

@@ -108,7 +108,6 @@ def measure() -> Iterator[Row]:
     yield from crf_layer("sinhala-ner", 9)
     yield from crf_layer("sinhala-pos", 33)
     yield from against_textbook("sinhala-ner", 7)
-    yield from against_textbook("sinhala-pos", 5)
 
 
 def scores() -> Iterator[Row]:

@@ -21,6 +21,7 @@ from benchmarks.support.annotator import Gold, open_project
 from benchmarks.support.browser import chromium, open_page
 from benchmarks.support.large_pool import SplicedPool
 from benchmarks.support.serving import Server
+from benchmarks.support.trials import fresh
 from pipeline.corpus import Corpus, Span, read_corpus
 from pipeline.corpus.catalogue import fetch_corpus
 from pipeline.corpus.grouping import independent_groups
@@ -241,8 +242,9 @@ def _mismatches(given: list[dict[str, Any]], stored: list[Any]) -> int:
 
 def measure() -> Iterator[Row]:
     _, dev, test = split("sinhala-ner")
+    fresh("crf")
     with tempfile.TemporaryDirectory() as folder:
-        list(islice(_scores_through_page(dev, test, Path(folder)), ROUNDS))  # which leaves the kernels compiled
+        list(islice(_scores_through_page(dev, test, Path(folder)), ROUNDS))  # these leave the kernels compiled
         yield from speed(Path(folder))
 
 

@@ -14,6 +14,7 @@ from pipeline import Tagger, embed
 from pipeline.vectors.text import read_blocks
 
 TARGETS = {"sinhala": {"sinhala-ner": 4, "sinhala-pos": 3}, "tamil": {"tamil-ner": 2.5}}
+FASTTEXT_LANGUAGE = "tamil"  # where its subwords count for most, and its text is the shorter
 FEW = 200  # sentences
 SAMPLES = range(3)
 
@@ -54,7 +55,9 @@ def gains(language: str, own: Path) -> Iterator[Row]:
             yield gain(f"{corpus}, {name}: crf with embed's vectors less crf", with_vectors, plain, at_least)
 
 
-def leads(language: str, own: Path, theirs: Path) -> Iterator[Row]:
+def against_fasttext(language: str, own: Path, own_seconds: float) -> Iterator[Row]:
+    theirs = own.with_name("fasttext.vec")
+    yield speed_up(f"{language}: embed against fastText", own_seconds, fasttext(language, theirs), 4)
     for corpus in TARGETS[language]:
         ours, fasttexts = (mean_points(corpus, vectors, FEW) for vectors in (own, theirs))
         yield gain(f"{corpus}, {FEW} sentences: embed's vectors less fastText's", ours, fasttexts)
@@ -74,21 +77,17 @@ def speeds(corpus: str, vectors: Path) -> Iterator[Row]:
         yield speed_up(f"{corpus}: {name} with vectors against without", *times, at_least)
 
 
-def costs(language: str, own: Path, theirs: Path) -> Iterator[Row]:
-    """Ours is the whole command: starting, reading and cutting the text, and writing the file."""
-    cost = process_cost(["-m", "pipeline", "embed", raw_text(language), "-o", own])
-    yield Row(f"{language}: embed's peak memory", cost.peak_megabytes, "MB")
-    yield speed_up(f"{language}: embed against fastText", cost.seconds, fasttext(language, theirs), 4)
-
-
 def measure() -> Iterator[Row]:
+    """Our cost is the whole command: starting, reading and cutting the text, and writing the file."""
     with tempfile.TemporaryDirectory() as folder:
         embed(CORPORA / "samples" / "FIN5.txt", Path(folder, "warm-up.vec"))
         for language, corpora in TARGETS.items():
-            own, theirs = Path(folder, f"{language}.vec"), Path(folder, f"{language}-fasttext.vec")
-            yield from costs(language, own, theirs)
+            own = Path(folder, f"{language}.vec")
+            cost = process_cost(["-m", "pipeline", "embed", raw_text(language), "-o", own])
+            yield Row(f"{language}: embed's peak memory", cost.peak_megabytes, "MB", detail=f"in {cost.seconds:.1f} s")
             yield Row(f"{language}: making word classes", seconds(lambda own=own: fresh("crf", vectors=own)), "s")
             yield from gains(language, own)
-            yield from leads(language, own, theirs)
+            if language == FASTTEXT_LANGUAGE:
+                yield from against_fasttext(language, own, cost.seconds)
             for corpus in corpora:
                 yield from speeds(corpus, own)

@@ -78,7 +78,7 @@ def _saving(saving: Saving, plain_name: str) -> str:
 
 def statements(forecast: Forecast) -> list[str]:
     """Return the headline, then everything else that the forecast can say."""
-    answers = headline, caution, _further, _cost, labels_saved, _score_at, _doubling
+    answers = headline, _further, _cost, caution, labels_saved, _score_at, _doubling
     background = _basis, _chosen, _reach, _log_fit, _types, _times, _self_check
     return [text for part in (*answers, *background) if (text := part(forecast))]
 

@@ -32,6 +32,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 10.5,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.wspace": 0.06,
     "font.family": _FONT,
     "font.size": 9.5,
     "grid.color": "#e8e8e8",

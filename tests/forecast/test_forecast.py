@@ -185,6 +185,11 @@ def test_any_points_give_ordered_intervals_words_and_json(pairs, target, rising)
     assert json.dumps(forecast.to_json(), allow_nan=False)
 
 
+def test_the_sentences_still_to_label_follow_the_headline_that_they_refer_to():
+    points = Points([100, 200, 400, 800], [0.5, 0.6, 0.68, 0.74], basis="shuffled")
+    assert statements(make_forecast(points, 0.78))[1].startswith("That is")
+
+
 def test_the_advantage_of_chosen_sentences_fades():
     """After the first 100, each sentence teaches as much as two random ones."""
     sizes = [25, *SIZES]

@@ -244,6 +244,16 @@ def test_a_second_reviewer_is_shown_the_first_ones_settlement(visit):
     assert stored(project) == ["O O O O B-PER O O O O"]
 
 
+def test_an_answer_opened_at_the_foot_of_the_history_leaves_room_for_a_banner(visit):
+    page, _ = visit(VISITS, device={"viewport": {"width": 1000, "height": 550}})
+    for i in range(3):
+        accept(page, i + 1)
+    page.get_by_role("link", name="History").click()
+    page.locator(".answers .answer").nth(2).click()
+    box = page.locator(".answers .editor").bounding_box()
+    assert box["y"] + box["height"] < 550 - 60
+
+
 def test_a_slow_reply_does_not_bring_back_an_answered_sentence(visit):
     page, project = visit(VISITS)
     held = []
