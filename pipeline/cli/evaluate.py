@@ -39,7 +39,8 @@ def evaluate(
     if upos_only := has_upos_only(tagger, corpus):
         require(not from_text, "--from-text scores the model's whole tags, but these labels have no FEATS")
         notify("note: these labels have no FEATS, so only the UPOS of the model's tags is scored")
-    scores = score_on(tagger, corpus, by_novelty=True, threads=threads, upos_only=upos_only)
+    predicted = predict_as_read(tagger, corpus.tokens, threads, upos_only=upos_only)
+    scores = score_on(tagger, corpus, by_novelty=True, predicted=predicted)
     require(scores.tokens, f"{files[0]}: every label is unknown, so there is nothing to score")
     notify_repairs(corpus)
     warn_if_learnt(tagger, corpus)
@@ -48,7 +49,6 @@ def evaluate(
         return
     mistakes = []
     if errors or page:
-        predicted = predict_as_read(tagger, corpus.tokens, threads, upos_only=upos_only)
         mistakes = find_mistakes(corpus, predicted, scores.mode)
         mistakes = mistakes if upos_only else explained(mistakes, tagger)  # the weights explain whole tags
     if page:

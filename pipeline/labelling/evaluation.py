@@ -78,14 +78,17 @@ def score_on(
     corpus: Corpus,
     *,
     by_novelty: bool = False,
-    threads: int = 1,
     types: Collection[str] | None = None,
-    upos_only: bool = False,
+    predicted: list[list[str]] | None = None,
 ) -> Scores:
-    """Give `types` if the corpus marks only some. The tagger's spans of other types then count for nothing."""
+    """Give `types` if the corpus marks only some. The tagger's spans of other types then count for nothing.
+
+    `predicted` is the result of `predict_as_read`, if that is at hand.
+    """
     tokens = corpus.tokens
     unseen = tagger.unseen(tokens) if by_novelty else None
-    predicted = predict_as_read(tagger, tokens, threads, upos_only=upos_only)
+    if predicted is None:
+        predicted = predict_as_read(tagger, tokens)
     if types is not None and not set(tagger.labels.types) <= set(types):
         predicted = [[label if split_label(label)[1] in types else "O" for label in labels] for labels in predicted]
     return score(corpus.labels, predicted, unseen=unseen, spans=corpus.scheme != "plain")

@@ -1,6 +1,8 @@
 """A tagger's errors on a corpus, each with its sentence and, for a linear model, the features that decided it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.corpus import Corpus, Sentence
@@ -9,8 +11,8 @@ from pipeline.scoring.errors import Error, find_errors
 from pipeline.scoring.scores import Mode
 
 if TYPE_CHECKING:
+    from pipeline.labelling.explanation import Contribution
     from pipeline.learners import Tagger
-    from pipeline.learners.linear.explanation import Contribution
 
 N_FEATURES = 5
 
@@ -58,16 +60,23 @@ def find_mistakes(corpus: Corpus, predicted: Sequence[Sequence[str]], mode: Mode
 
 def explained(mistakes: list[Mistake], tagger: "Tagger") -> list[Mistake]:
     """Add the features that most favour the tagger's labels over the same ones with that error put right."""
-    from pipeline.learners.linear.explanation import can_explain, contributions  # `score` needs no learner
+    from pipeline.labelling.explanation import Choice, can_explain, contributions  # `score` needs no learner
 
     if tagger.model is None or not can_explain(tagger.model):
         return mistakes
-    found = []
-    for mistake in mistakes:
-        predicted = _as_learnt(mistake.predicted, tagger)
-        corrected = _as_learnt(_corrected(mistake, tagger), tagger)
-        terms = contributions(tagger.model, mistake.sentence.tokens, predicted, corrected)
-        found.append(mistake._replace(features=[term for term in terms[:N_FEATURES] if term.weight > 0]))
+    by_sentence: defaultdict[int, list[int]] = defaultdict(list)
+    for i, mistake in enumerate(mistakes):
+        by_sentence[mistake.error.sentence].append(i)
+
+    def choice_of(own: list[int]) -> Choice:
+        first = mistakes[own[0]]
+        corrected = [_as_learnt(_corrected(mistakes[i], tagger), tagger) for i in own]
+        return Choice(first.sentence.tokens, _as_learnt(first.predicted, tagger), corrected)
+
+    found = list(mistakes)
+    all_terms = contributions(tagger.model, map(choice_of, by_sentence.values()), N_FEATURES)
+    for i, terms in zip(chain.from_iterable(by_sentence.values()), all_terms, strict=True):
+        found[i] = mistakes[i]._replace(features=[term for term in terms if term.weight > 0])
     return found
 
 
@@ -84,4 +93,4 @@ def _corrected(mistake: Mistake, tagger: "Tagger") -> list[str]:
 def _as_learnt(labels: Sequence[str], tagger: "Tagger") -> list[Any]:
     """Files are read as IOB2, but a model may have learnt another scheme."""
     scheme = tagger.labels.scheme
-    return in_scheme(labels, scheme) if scheme and scheme != "plain" else list(labels)
+    return in_scheme(labels, scheme) if scheme and scheme not in ("plain", "IOB2") else list(labels)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import make_tagger
+from pipeline import Tagger, make_tagger
 
 GOLD = "a/B-X b/I-X c/O", "<script>/B-<i> e/O", "f/O g/B-X", "h/B-X"
 PREDICTED = "a/B-X b/O c/O", "<script>/B-X e/B-X", "f/O g/O", "h/B-X"
@@ -77,3 +77,10 @@ def test_every_scheme_and_learner_can_list_errors(streamtag, write, learner, lab
     tagger.save("m")
     [error] = json.loads(streamtag("evaluate", "m", write("g", gold), "--errors", "--json").out)["errors"]
     assert (error["end"], bool(error["features"])) == (2, is_explained)
+
+
+def test_evaluate_tags_once_for_the_score_and_the_errors(streamtag, model, write, monkeypatch):
+    calls, predict_many = [], Tagger.predict_many
+    monkeypatch.setattr(Tagger, "predict_many", lambda *given, **how: calls.append(1) or predict_many(*given, **how))
+    assert "spurious" in streamtag("evaluate", model, write("test", "visit/O Zorvia/O"), "--errors").out
+    assert len(calls) == 1

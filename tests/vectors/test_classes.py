@@ -8,7 +8,7 @@ import pytest
 
 from pipeline import StreamtagError, TrainingBatch, WorkingModel, load, make_tagger
 from pipeline.features import KeyIndex, Words
-from pipeline.learners.linear.explanation import contributions
+from pipeline.labelling.explanation import Choice, contributions
 from pipeline.model.file import read_state, write_state
 from pipeline.vectors import classify
 from pipeline.vectors.clustering import nearest_centres
@@ -140,7 +140,7 @@ def test_class_features_are_named_by_their_words(task, vectors, kinds):
     assert name.startswith("like=")
     assert set(name.removeprefix("like=").split(", ")) <= set(kinds["place"])
     word = kinds["place"][-1]
-    terms = contributions(tagger.model, ["see", word], ["VERB", "place"], ["VERB", "person"])
+    [terms] = contributions(tagger.model, [Choice(["see", word], ["VERB", "place"], [["VERB", "person"]])], 1)
     assert terms[0].feature == f"like={word}"
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from pipeline import StreamtagError, TrainingBatch, load, make_tagger
 from pipeline.features import KeyIndex, Words
-from pipeline.learners.linear.explanation import contributions
+from pipeline.labelling.explanation import Choice, contributions
 from pipeline.learners.linear.model import LinearModel
 from pipeline.learners.linear.pruned.model import PrunedModel
 from pipeline.learners.linear.pruned.parts import Parts
@@ -173,7 +173,8 @@ def test_the_users_rules_hold_even_against_every_candidate(morphology):
 def test_an_explanation_adds_up_and_features_are_named(morphology):
     tokens, _ = phrase("c", "n", random.Random(3))
     (best, best_chance), (other, other_chance) = morphology.predict_nbest(tokens, 2)
-    lead = sum(term.weight for term in contributions(morphology.model, tokens, best, other))
+    [terms] = contributions(morphology.model, [Choice(tokens, best, [other])], 1_000)
+    lead = sum(term.weight for term in terms)
     assert lead == pytest.approx(morphology.model.temperature * np.log(best_chance / other_chance), abs=1e-2)
     assert any(name.endswith("mm") for name, _ in morphology.strongest_features(5)["NOUN|Case=a|Gender=m"])
 

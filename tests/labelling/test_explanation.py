@@ -4,11 +4,17 @@ import pytest
 
 from pipeline import make_tagger
 from pipeline.corpus import Tokens
-from pipeline.learners.linear.explanation import NETWORK, TRANSITIONS, can_explain, contributions
+from pipeline.labelling import explanation
+from pipeline.labelling.explanation import NETWORK, TRANSITIONS, Choice, can_explain
 
 SENTENCES = [Tokens(text.split(), [list("abc")]) for text in ("visit Port Zorvia", "Quibco hired them", "we saw Tarn")]
 LABELS = [["O", "B-LOC", "I-LOC"], ["B-ORG", "O", "O"], ["O", "O", "B-LOC"]]
 NEW = Tokens(["Quibco", "saw", "Zorvia"], [list("abc")])
+
+
+def contributions(model, tokens, chosen, other):
+    [terms] = explanation.contributions(model, [Choice(tokens, chosen, [other])], 1_000)
+    return terms
 
 
 def trained(learner="crf", **options):
@@ -51,3 +57,20 @@ def test_labels_that_the_model_cannot_give_have_no_terms():
     assert contributions(tagger.model, NEW, ["O"] * 3, ["B-NEW", "O", "O"]) == []
     assert contributions(tagger.model, NEW, ["O"] * 3, ["O", "B-LOC", "O"]) == []
     assert not can_explain(trained("hmm").model)
+
+
+@pytest.mark.parametrize("block_tokens", [1, 1_000])
+def test_many_choices_are_explained_as_each_is_alone_and_only_the_largest_terms_are_named(monkeypatch, block_tokens):
+    tagger = trained(allowed_tags={"saw": ["O"]})
+    others = [["B-LOC", "O", "O"], ["B-NEW", "O", "O"], ["O", "B-LOC", "O"], ["O", "O", "B-ORG"]]
+    choices = [Choice(tokens, tagger.predict_one(tokens), others) for tokens in (*SENTENCES, NEW)]
+    alone = [
+        contributions(tagger.model, tokens, chosen, other)[:2] for tokens, chosen, _ in choices for other in others
+    ]
+    featuriser, named = tagger.model.featuriser, []
+    names = featuriser.names
+    monkeypatch.setattr(featuriser, "names", lambda sentences, keys: named.extend(keys) or names(sentences, keys))
+    monkeypatch.setattr(explanation, "BLOCK_TOKENS", block_tokens)
+    assert list(explanation.contributions(tagger.model, choices, 2)) == alone
+    assert 0 < sum(map(bool, alone)) < len(alone)
+    assert len(named) <= 2 * len(alone)
