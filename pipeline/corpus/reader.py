@@ -179,7 +179,7 @@ def _stream(files: Sequence[tuple["_CheckedFile", Relabelling]]) -> Stream:
 
 
 class _CheckedFile:
-    """A labelled file after its first reading. Only what cannot be read twice, such as a pipe, need be kept."""
+    """A labelled file after its first reading. What cannot be read twice, such as a pipe, is kept."""
 
     def __init__(
         self, given: Any, options: ReadOptions, in_memory: bool, split: Split, known_tags: Collection[str]
@@ -192,6 +192,7 @@ class _CheckedFile:
         self.set_aside = file.faults.set_aside
         self.counts = LabelCounts(file.source.name, options)
         is_kept = in_memory or not isinstance(given, str) or given == STANDARD_INPUT or not Path(given).is_file()
+        is_kept |= self.format == "xlsx"  # which is slow to read, and has a bounded number of rows
         self.kept: list[list[Sentence]] = []
         spellings: dict[Any, Any] = {}
         last = None

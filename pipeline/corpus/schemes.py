@@ -25,7 +25,8 @@ def join_label(prefix: str, type: str) -> str:
 
 def types_of(labels: Iterable[str | None]) -> list[str]:
     """Return the types of span that the labels mark, in order of appearance."""
-    return list(dict.fromkeys(split_label(label)[1] for label in labels if label and label != "O"))
+    distinct = dict.fromkeys(labels)
+    return list(dict.fromkeys(split_label(label)[1] for label in distinct if label and label != "O"))
 
 
 def scheme_of(labels: Iterable[str]) -> str:

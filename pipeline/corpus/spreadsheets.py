@@ -5,15 +5,21 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from importlib import import_module
+from itertools import chain
 from typing import IO, Any
 
+from pipeline.corpus.blocks import in_blocks
 from pipeline.corpus.cells import escape_formula, escape_word
 from pipeline.corpus.sentence import quote
 from pipeline.errors import StreamtagError, error_at, require
 
 MAX_ROWS = 1_048_576
 MAX_CELL_CHARACTERS = 32_767
+_BLOCK_CELLS = 2_000
+_CACHED_CELLS = 4_096
+_NESTED = {list, dict}
 _WORD_COLUMN = re.compile(r"(?i)(word|token|form|text|term|tag|label)s?|predicted|pos|lemma|feature_\d+")
 # A workbook spells what XML cannot hold as _x001B_, and so has to spell the _ of such a text too.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -41,12 +47,13 @@ def write_csv(rows: Iterable[Row], out: IO[str], names: Iterable[str] = ()) -> N
     """
     table = _with_header(rows, names)
     header = next(table)
-    escapes = [escape_word if _WORD_COLUMN.fullmatch(name) else escape_formula for name in header]
+    of_word, of_other = map(lru_cache(_CACHED_CELLS), (escape_word, escape_formula))
+    escapes = [of_word if _WORD_COLUMN.fullmatch(name) else of_other for name in header]
     writer = csv.writer(out)
     writer.writerow(map(escape_formula, header))
     for row in table:
         cells = zip(escapes, row, strict=True)
-        writer.writerow(escape(cell) if isinstance(cell, str) else cell for escape, cell in cells)
+        writer.writerow([escape(cell) if isinstance(cell, str) else cell for escape, cell in cells])
 
 
 def write_xlsx(rows: Iterable[Row], out: IO[bytes], names: Iterable[str] = ()) -> None:
@@ -82,12 +89,16 @@ def _with_header(rows: Iterable[Row], names: Iterable[str]) -> Iterator[list[Any
     """Yield the columns' names, and then each row. Any row may bring a new column, so the rows wait on disk."""
     header: dict[str, Any] = {}
     with tempfile.TemporaryFile("w+", encoding="utf-8") as waiting:
-        for row in rows:
-            header.update(row)
-            waiting.write(json.dumps(row, default=str) + "\n")
+        for block in in_blocks(rows, len, _BLOCK_CELLS):
+            header.update(dict.fromkeys(chain.from_iterable(block)))
+            waiting.write(json.dumps(block, default=str) + "\n")
         header.update(dict.fromkeys(names))
         yield list(header)
         waiting.seek(0)
-        for row in map(json.loads, waiting):
-            values = map(row.get, header)
-            yield [json.dumps(v, ensure_ascii=False) if isinstance(v, list | dict) else v for v in values]
+        for row in chain.from_iterable(map(json.loads, waiting)):
+            values = list(map(row.get, header))
+            yield values if _NESTED.isdisjoint(map(type, values)) else list(map(_flat, values))
+
+
+def _flat(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if type(value) in _NESTED else value

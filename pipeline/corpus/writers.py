@@ -94,12 +94,12 @@ def write_jsonl(sentences: Iterable[Sentence], out: IO[str], scheme: str = "plai
 
 
 def token_rows(sentence: Sentence, number: int, scheme: str) -> Iterator[Row]:
-    """Yield a spreadsheet's row for each token. An unknown label is a blank cell."""
+    """Return a spreadsheet's row for each token. An unknown label is a blank cell."""
     columns = columns_of(sentence.tokens)
-    for i, (token, label) in enumerate(zip(sentence.tokens, written_labels(sentence, scheme), strict=True)):
-        row: Row = dict(zip(TOKEN_COLUMNS, (number, i + 1, token), strict=True))
-        row |= {f"feature_{c}": column[i] for c, column in enumerate(columns, 1)}
-        yield row | {"tag": None if label == UNKNOWN else label}
+    names = (*TOKEN_COLUMNS, *(f"feature_{c}" for c in range(1, len(columns) + 1)), "tag")
+    tags = [None if label == UNKNOWN else label for label in written_labels(sentence, scheme)]
+    cells = zip([number] * len(tags), range(1, len(tags) + 1), sentence.tokens, *columns, tags, strict=True)
+    return (dict(zip(names, row, strict=True)) for row in cells)
 
 
 def spreadsheet_rows(sentences: Iterable[Sentence], scheme: str = "plain") -> Iterator[Row]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pipeline.corpus import Corpus, Sentence
@@ -33,14 +34,32 @@ class Agreement:
 
     def kappa_of(self, type: str) -> float | None:
         """Cohen's kappa on whether a token is of this type, or has this plain tag."""
+        firsts, seconds, shared = self._tokens_by_type
+        both = shared[type]
+        only_first, only_second = firsts[type] - both, seconds[type] - both
+        neither = self._n_tokens - both - only_first - only_second
+        return cohens_kappa({(1, 1): both, (1, 0): only_first, (0, 1): only_second, (0, 0): neither})
 
-        def is_of_type(label: str) -> bool:
-            return label == type if self.scores.mode == "tokens" else label != "O" and split_label(label)[1] == type
+    @cached_property
+    def _n_tokens(self) -> int:
+        return sum(self.scores.pairs.values())
 
-        pairs: Counter[tuple[bool, bool]] = Counter()
-        for (first, second), count in self.scores.pairs.items():
-            pairs[is_of_type(first), is_of_type(second)] += count
-        return cohens_kappa(pairs)
+    @cached_property
+    def _tokens_by_type(self) -> tuple[Counter[str | None], ...]:
+        """Count the tokens that the first gave each type, that the second did, and that both did."""
+        firsts, seconds, shared = (Counter[str | None]() for _ in range(3))
+        for labels, count in self.scores.pairs.items():
+            first, second = map(self._type_of, labels)
+            firsts[first] += count
+            seconds[second] += count
+            if first == second:
+                shared[first] += count
+        return firsts, seconds, shared
+
+    def _type_of(self, label: str) -> str | None:
+        if self.scores.mode == "tokens":
+            return label
+        return None if label == "O" else split_label(label)[1]
 
     def as_dict(self) -> dict[str, Any]:
         """Return the figures, ready for JSON. They are None if nothing is shared."""

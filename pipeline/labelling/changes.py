@@ -78,6 +78,8 @@ class Changes:
             return db.execute("SELECT count(DISTINCT key) FROM sentences WHERE batch = ?", [batch.id]).fetchone()[0]
 
     def rows_with(self, sentences: Iterable[Sequence[str]]) -> list[Row]:
+        if not (self.store or self._added):
+            return []
         keys = set(map(key_of, sentences))
         condition = "key IN (SELECT value FROM json_each(?))"
         return self._find(condition, [json.dumps(list(keys))], lambda row: row.key in keys)
@@ -164,7 +166,16 @@ class Changes:
 
     def _find(self, condition: str, values: list[object], holds: Callable[[Row], bool]) -> list[Row]:
         """`holds` is the SQL `condition` again, for rows that have been added or edited."""
-        fresh = self.store.rows(f"labels NOT NULL AND {condition}", *values) if self.store else []
-        found = {self._stored.setdefault(row.position, row) for row in fresh}
+        found = set(self._read(f"labels NOT NULL AND {condition}", values))
         stored = sorted(found | (self._edited - self._added.keys()), key=lambda row: row.position or 0)
         return [row for row in [*stored, *self._added] if row not in self._deleted and holds(row)]
+
+    def _read(self, condition: str, values: list[object]) -> list[Row]:
+        if self.store is None:
+            return []
+        with self.store.transaction() as db:
+            positions = store.positions_where(db, condition, *values)
+            unread = json.dumps([position for position in positions if position not in self._stored])
+            rows = store.select(db, "position IN (SELECT value FROM json_each(?))", unread)
+        self._stored.update((row.position, row) for row in rows)
+        return [self._stored[position] for position in positions]

@@ -241,13 +241,18 @@ def text_key_of(tokens: Sequence[str]) -> int:
 
 
 def select(db: sqlite3.Connection, condition: str, *values: object, limit: int = -1) -> list[Row]:
-    query = f"SELECT {_FIELDS} FROM sentences WHERE {condition} ORDER BY position LIMIT ?"
+    query = f"SELECT key, {_FIELDS} FROM sentences WHERE {condition} ORDER BY position LIMIT ?"
     return [_row(*fields) for fields in db.execute(query, [*values, limit])]
 
 
-def _row(tokens: str, columns: str, labels: str | None, marks: str | None, *rest: Any) -> Row:
-    row = Row(with_columns(json.loads(tokens), json.loads(columns)), json.loads(labels) if labels else None, *rest)
-    row.marks = json.loads(marks) if marks else None
+def positions_where(db: sqlite3.Connection, condition: str, *values: object) -> list[int]:
+    return [position for (position,) in db.execute(f"SELECT position FROM sentences WHERE {condition}", values)]
+
+
+def _row(key: int | None, tokens: str, columns: str, labels: str | None, marks: str | None, *rest: Any) -> Row:
+    words = with_columns(json.loads(tokens), () if columns == "[]" else json.loads(columns))
+    row = Row(words, json.loads(labels) if labels else None, *rest)
+    row.marks, row._key = json.loads(marks) if marks else None, key
     return row
 
 

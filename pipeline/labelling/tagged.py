@@ -14,10 +14,11 @@ from pipeline.corpus.documents import is_named, new_document_comment
 from pipeline.corpus.formats.spans import SPAN_KEYS
 from pipeline.corpus.formats.table import FEATURE, LABEL, SENTENCE, TOKEN, WORD_NUMBERS
 from pipeline.corpus.header import name_key
+from pipeline.corpus.offsets import text_and_offsets
 from pipeline.corpus.originals import column_rows, write_columns
 from pipeline.corpus.spreadsheets import SPREADSHEET_WRITERS, Row
 from pipeline.corpus.writers import token_rows, write_conll, write_conllu
-from pipeline.labelling.records import tagged_record
+from pipeline.labelling.records import span_records, tagged_record
 
 if TYPE_CHECKING:
     from pipeline.model import Prediction
@@ -92,10 +93,12 @@ def _labelled(tagged: Iterable[tuple[Sentence, Any]]) -> Iterator[Sentence]:
 
 def _entity_rows(sentence: Sentence, prediction: "Prediction") -> Iterator[Row]:
     """Offsets count the characters of the record or the raw text, or else of the row's own `sentence`."""
-    record = tagged_record(sentence, prediction)
-    for span in record["spans"]:
+    if not prediction.spans:
+        return
+    text, offsets = text_and_offsets(sentence)
+    for span in span_records(text, offsets, prediction):
         place = span["start"] + sentence.start, span["end"] + sentence.start
-        values = span["text"], span["label"], *place, span["confidence"], sentence.line, record["text"]
+        values = span["text"], span["label"], *place, span["confidence"], sentence.line, text
         yield dict(zip(ENTITY_COLUMNS, values, strict=True))
 
 

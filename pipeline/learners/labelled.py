@@ -43,7 +43,9 @@ def _label_block(model: Model, words: Words) -> Labelled:
     states = model.tagset.states
     lattice = model.lattice(words)
     paths = model.best_paths(words, None, lattice)
-    marginals = model.posterior(lattice, words).marginals
+    is_small = len(words) * model.floats_per_token(with_pairs=True) <= CACHED_FLOATS
+    posterior = model.posterior(lattice, words, per_token=is_small and states.has_spans)
+    marginals = posterior.marginals
     labels = states.label_of[paths]
     if not states.has_spans:
         return Labelled.outside(len(paths))._replace(labels=labels, confidences=_of_labels(states, labels, marginals))
@@ -53,14 +55,24 @@ def _label_block(model: Model, words: Words) -> Labelled:
     opens_span = is_in_span & ~is_inner
     firsts = np.flatnonzero(opens_span)
     stops = np.flatnonzero(is_in_span & ~np.append(is_inner[1:], False)) + 1
-    chance_of = partial(_segment_probabilities, model, lattice, paths, marginals)
-    chances = chance_of(firsts, stops, paths[stops - 1])
+    segments = np.stack([firsts, stops, paths[stops - 1]], axis=1)
+    can_go_on = np.zeros(len(firsts), bool)
     if states.scheme == "IOB2":  # whose labels for a span are also how a longer one begins
-        inner_of = np.array([states.ids.get(join_label("I", split_label(state)[1]), 0) for state in states])
-        can_go_on = ~np.isin(stops, lattice.starts)
-        next_states = inner_of[paths[firsts[can_go_on]]]
-        chances[can_go_on] -= chance_of(firsts[can_go_on], stops[can_go_on] + 1, next_states)
+        can_go_on = lattice.starts[np.searchsorted(lattice.starts, stops)] != stops
+        longer = np.stack([firsts, stops + 1, _inner_states(states)[paths[firsts]]], axis=1)
+        segments = np.concatenate([segments, longer[can_go_on]])
+    if is_small:
+        of_segments = lattice.segment_probabilities(posterior, paths, segments)
+    else:
+        of_segments = _segment_probabilities(model, lattice, paths, marginals, segments)
+    chances = of_segments[: len(firsts)]
+    chances[can_go_on] -= of_segments[len(firsts) :]
     return Labelled(labels, _of_labels(states, labels, marginals), opens_span, stops - firsts, chances.clip(0, 1))
+
+
+def _inner_states(states: States) -> np.ndarray:
+    """Return, for each state, the one that goes on with a span of its type."""
+    return np.array([states.ids.get(join_label("I", split_label(state)[1]), 0) for state in states])
 
 
 def _of_labels(states: States, labels: np.ndarray, marginals: np.ndarray) -> np.ndarray:
@@ -72,21 +84,17 @@ def _of_labels(states: States, labels: np.ndarray, marginals: np.ndarray) -> np.
 
 
 def _segment_probabilities(
-    model: Model,
-    lattice: Lattice,
-    paths: np.ndarray,
-    marginals: np.ndarray,
-    firsts: np.ndarray,
-    stops: np.ndarray,
-    last_states: np.ndarray,
+    model: Model, lattice: Lattice, paths: np.ndarray, marginals: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    """Return the probability that tokens `firsts` up to `stops` follow `paths`, but end in `last_states`.
+    """Return what `Lattice.segment_probabilities` does, with no posterior of pairs for every token.
 
     For one token that is a marginal. Longer segments need the marginals of pairs of states, which are costly, so
     they are worked out only for the sentences that hold such a segment, a few sentences at a time.
     """
+    firsts, stops, last_states = wanted.T
     chances = marginals[firsts, last_states].astype(float)
     long = np.flatnonzero(stops - firsts > 1)
+    long = long[np.argsort(firsts[long], kind="stable")]
     sentences, sentence_of = np.unique(np.searchsorted(lattice.starts, firsts[long], "right") - 1, return_inverse=True)
     starts = np.concatenate([[0], np.cumsum(lattice.lengths[sentences])])  # once they are laid end to end
     shifts = lattice.starts[sentences] - starts[:-1]
