@@ -5,13 +5,15 @@ import html
 import re
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
-from matplotlib.figure import Figure
 
 from pipeline.corpus import Span
 from pipeline.corpus.schemes import spans_of
+
+if TYPE_CHECKING:  # a page of errors has no plot
+    from matplotlib.figure import Figure
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -47,7 +49,7 @@ class Table(NamedTuple):
 class Plot(NamedTuple):
     name: str
     caption: str
-    draw: Callable[[Figure], None]
+    draw: Callable[["Figure"], None]
     height: float = 3.6
 
 

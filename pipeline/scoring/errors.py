@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+
 from pipeline.corpus import Span
 from pipeline.scoring.counting import Labels, Units, align
 
@@ -45,10 +47,12 @@ def find_errors(gold: Labels, predicted: Labels, *, strict: bool = False, spans:
     """
     aligned = align(gold, predicted, strict=strict, spans=spans)
     starts = [0, *accumulate(map(len, gold))]
-    _, found, wanted = (set(_spans(units, aligned.types, starts)) for units in aligned.units)
+    correct, *sides = aligned.units
+    wrong = (units.where(~np.isin(units.first, correct.first)) for units in sides)
+    found, wanted = (set(_spans(units, aligned.types, starts)) for units in wrong)
     errors: list[Error] = []
     end = 0
-    for sentence, span in sorted(found ^ wanted):
+    for sentence, span in sorted(found | wanted):
         if not errors or sentence != errors[-1].sentence or span.start >= end:
             errors.append(Error(sentence, [], []))
             end = 0
