@@ -6,8 +6,9 @@ Training can take minutes, and all that time a server must be able to go on addi
 import json
 import sqlite3
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from datetime import UTC, datetime
+from itertools import chain
 
 from pydantic import BaseModel, Field
 
@@ -41,7 +42,8 @@ class Changes:
         self.store = source
         self.batches: dict[str, Batch] = {}
         self._stored: dict[int | None, Row] = {}  # by position
-        self._added: dict[Row, None] = {}
+        self._added: dict[Row, int] = {}  # each with its place among them
+        self._added_by_key: dict[int, list[Row]] = {}
         self._edited: set[Row] = set()
         self._deleted: set[Row] = set()
         self._withdrawals: list[Row] = []
@@ -78,18 +80,20 @@ class Changes:
             return db.execute("SELECT count(DISTINCT key) FROM sentences WHERE batch = ?", [batch.id]).fetchone()[0]
 
     def rows_with(self, sentences: Iterable[Sequence[str]]) -> list[Row]:
-        if not (self.store or self._added):
-            return []
-        keys = set(map(key_of, sentences))
+        return self.rows_with_keys(set(map(key_of, sentences)))
+
+    def rows_with_keys(self, keys: Set[int]) -> list[Row]:
         condition = "key IN (SELECT value FROM json_each(?))"
-        return self._find(condition, [json.dumps(list(keys))], lambda row: row.key in keys)
+        added = sorted((row for key in keys for row in self._added_by_key.get(key, ())), key=self._added.__getitem__)
+        return self._find(condition, [json.dumps(list(keys))], lambda row: row.key in keys, added)
 
     def add(self, batch: Batch, rows: Iterable[Row]) -> None:
         self.batches[batch.id] = batch
         self.decisions.unlearnt_files -= {batch.fingerprint}
         for row in rows:
             row.batch = batch.id
-            self._added[row] = None
+            self._added[row] = len(self._added)
+            self._added_by_key.setdefault(row.key, []).append(row)
 
     def edit(self, row: Row, **values: object) -> None:
         for name, value in values.items():
@@ -164,11 +168,18 @@ class Changes:
     def _batch_records(self) -> dict[str, str]:
         return {id: batch.model_dump_json() for id, batch in self.batches.items()}
 
-    def _find(self, condition: str, values: list[object], holds: Callable[[Row], bool]) -> list[Row]:
-        """`holds` is the SQL `condition` again, for rows that have been added or edited."""
+    def _find(
+        self, condition: str, values: list[object], holds: Callable[[Row], bool], added: list[Row] | None = None
+    ) -> list[Row]:
+        """`holds` is the SQL `condition` again, for rows that have been added or edited.
+
+        Give `added` if only those of the added rows can meet it.
+        """
         found = set(self._read(f"labels NOT NULL AND {condition}", values))
-        stored = sorted(found | (self._edited - self._added.keys()), key=lambda row: row.position or 0)
-        return [row for row in [*stored, *self._added] if row not in self._deleted and holds(row)]
+        found.update(row for row in self._edited if row not in self._added)
+        stored = sorted(found, key=lambda row: row.position or 0)
+        rows = chain(stored, self._added if added is None else added)
+        return [row for row in rows if row not in self._deleted and holds(row)]
 
     def _read(self, condition: str, values: list[object]) -> list[Row]:
         if self.store is None:

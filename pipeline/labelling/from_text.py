@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -57,8 +58,15 @@ def rejoined(tokens: list[str]) -> tuple[str, Offsets]:
 
 
 def _has_space_between(first: str, second: str) -> bool:
-    is_unspaced = _UNSPACED.match(first[-1]) or _UNSPACED.match(second[0])
-    return not (is_unspaced or _OPENING.fullmatch(first) or _CLOSING.fullmatch(second))
+    return _spaces_around(first)[1] and _spaces_around(second)[0]
+
+
+@lru_cache(maxsize=2**14)
+def _spaces_around(token: str) -> tuple[bool, bool]:
+    """Return whether a token may have a space before it, and after it."""
+    joins_last = _UNSPACED.match(token[0]) or _CLOSING.fullmatch(token)
+    joins_next = _UNSPACED.match(token[-1]) or _OPENING.fullmatch(token)
+    return not joins_last, not joins_next
 
 
 def passages(sentences: Iterable[Sentence]) -> Iterator[Passage]:

@@ -7,13 +7,14 @@ import unicodedata
 from collections.abc import Collection
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, InstanceOf, ValidationError
+from pydantic_core import to_jsonable_python
 
 from pipeline.corpus import Corpus
 from pipeline.errors import StreamtagError
 from pipeline.labelling.changes import Batch
 from pipeline.labelling.evaluation import score_on
-from pipeline.labelling.regions import labelled_characters
+from pipeline.labelling.regions import labelled_runs
 from pipeline.learners import Tagger
 from pipeline.scoring import Tally
 from pipeline.scoring.drift import DriftDetector
@@ -29,7 +30,7 @@ _UNSCORED: Entry = {"scored_sentences": 0, "score": None, "drift": None}
 
 class History(BaseModel):
     learnt: dict[str, int] = {}  # a file's fingerprint, and the update that learnt it
-    entries: list[Entry] = []  # the latest updates
+    entries: list[InstanceOf[Entry]] = []  # the latest updates. They are JSON, and are shared but never changed
     running: Tally = Tally()  # of all that was scored
     recent_errors: list[list[float]] = []  # the drift detector's window
 
@@ -41,7 +42,7 @@ class History(BaseModel):
             raise StreamtagError("the model is damaged: its history cannot be read") from None
 
     def keep_in(self, tagger: Tagger) -> None:
-        tagger.notes[_KEY] = self.model_dump(mode="json")
+        tagger.notes[_KEY] = self.model_dump(mode="json", exclude={"entries"}) | {"entries": self.entries}
 
     def without(self, fingerprint: str | None) -> "History":
         return self.model_copy(update={"learnt": {key: n for key, n in self.learnt.items() if key != fingerprint}})
@@ -80,7 +81,7 @@ def fingerprint(corpus: Corpus) -> str:
 
 def fingerprint_of_text(corpus: Corpus) -> str:
     """Hash characters and labels, which stay the same when a model comes to cut the text differently."""
-    return hashlib.sha256(json.dumps(labelled_characters(corpus)).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(labelled_runs(corpus)).encode()).hexdigest()[:32]
 
 
 def score_and_learn(tagger: Tagger, corpus: Corpus, batch: Batch, dev: Corpus | None = None) -> Entry:
@@ -104,6 +105,6 @@ def score_and_learn(tagger: Tagger, corpus: Corpus, batch: Batch, dev: Corpus | 
     entry = {**origin, **sizes, **scored, "running_score": history.running_score, "seconds": seconds}
     if batch.fingerprint:
         history.learnt[batch.fingerprint] = record["update"]
-    history.entries = [*history.entries, entry | {"time": batch.time}][-MAX_ENTRIES:]
+    history.entries = [*history.entries, to_jsonable_python(entry | {"time": batch.time})][-MAX_ENTRIES:]
     history.keep_in(tagger)
     return entry

@@ -1,7 +1,9 @@
 """Labels as labelling tools see them: regions of a text. A plain tag is a region of one token."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from pipeline.corpus import Sentence, Span
 from pipeline.corpus.offsets import label_characters, label_tokens, text_and_offsets
@@ -43,9 +45,24 @@ def labelled_characters(sentences: Sequence[Sentence]) -> list[tuple[str, str | 
     >>> labelled_characters([Sentence(["in", "UK"], ["O", "B-LOC"])])
     [('i', 'O'), ('n', 'O'), ('U', 'B-LOC'), ('K', 'I-LOC')]
     """
-    characters = []
+    return [(character, label) for text, label in labelled_runs(sentences) for character in text]
+
+
+def labelled_runs(sentences: Sequence[Sentence]) -> list[tuple[str, str | None]]:
+    """Return `labelled_characters` in short: neighbours with the same label are joined.
+
+    >>> labelled_runs([Sentence(["I", "am", "in", "UK"], ["O", "O", "O", "B-LOC"])])
+    [('Iamin', 'O'), ('U', 'B-LOC'), ('K', 'I-LOC')]
+    """
+    runs = groupby(filter(itemgetter(0), _labelled_parts(sentences)), itemgetter(1))
+    return [("".join(map(itemgetter(0), parts)), label) for label, parts in runs]
+
+
+def _labelled_parts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, str | None]]:
     for sentence in sentences:
         for token, label in zip(sentence.tokens, sentence.labels or (), strict=True):
-            later = f"I{label[1:]}" if label and label.startswith("B-") else label
-            characters += [(character, later if i else label) for i, character in enumerate(token)]
-    return characters
+            if label and label.startswith("B-"):
+                yield token[:1], label
+                yield token[1:], f"I{label[1:]}"
+            else:
+                yield token, label

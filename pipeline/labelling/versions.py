@@ -27,7 +27,7 @@ class Correction(NamedTuple):
 
 def find_correction(changes: Changes, corpus: Corpus, batch: Batch, is_learnt: Callable[[Row], bool]) -> Correction:
     labels = {key_of(sentence.tokens): sentence.labels for sentence in corpus if any(sentence.labels or ())}
-    stored = [row for row in changes.rows_with(corpus.tokens) if row.key in labels and changes.is_by_person(row)]
+    stored = list(filter(changes.is_by_person, changes.rows_with_keys(labels.keys())))
     recut = _rows_with_same_text(changes, corpus, batch) if is_cut_by_model(corpus) else []
     version = _earlier_version(changes, [*stored, *recut], batch, len(labels))
     own = _rows_of_file(changes, version) if version else []
@@ -57,7 +57,7 @@ def apply_correction(changes: Changes, correction: Correction, batch: Batch) -> 
     if correction.version:
         correction.version.next_version = batch.id
         versions = {version.id for version in versions_of(changes, correction.version)}
-        for row in changes.rows_with(row.tokens for row in correction.removed):
+        for row in changes.rows_with_keys({row.key for row in correction.removed}):
             if row.replaced_by in versions and row.batch not in versions:  # another file still has the sentence
                 changes.edit(row, replaced_by=None)
     for row in [*correction.replaced, *correction.removed]:

@@ -14,7 +14,7 @@ from pipeline.corpus import Sentence
 from pipeline.corpus.sentence import checked_sentences
 from pipeline.corpus.text import for_learning
 from pipeline.errors import StreamtagError, require
-from pipeline.labelling.regions import labelled_characters
+from pipeline.labelling.regions import labelled_runs
 from pipeline.labelling.store import Annotation, Store, store_of
 from pipeline.learners import Tagger, load
 from pipeline.server import worker
@@ -134,4 +134,4 @@ def _is_recut(annotation: Annotation, store: Store) -> bool:
     if not (sentences and sentences[0].is_cut_from_text):
         return False
     stored = [Sentence(row.tokens, row.labels) for row in store.rows("annotation = ?", annotation.id)]
-    return bool(stored) and labelled_characters(stored) == labelled_characters(sentences)
+    return bool(stored) and labelled_runs(stored) == labelled_runs(sentences)

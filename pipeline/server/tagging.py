@@ -13,6 +13,7 @@ from pipeline.server.bodies import TagBody
 from pipeline.server.live import Served
 
 BLOCK_TOKENS = 10_000  # few enough that no one call keeps other requests waiting
+PLAIN_BLOCKS = 20  # an answer is many times the size of its text, so its later blocks wait compressed
 _JSON = "application/json"
 
 
@@ -22,9 +23,8 @@ def tag_response(served: Served, body: TagBody) -> Response:
     lists: dict[str, list[bytes]] = {"tags": [], "sentences": []} if body.details else {"tags": []}
     for number, block in enumerate(_blocks(body.read(served.tagger.split_text))):
         for parts, items in zip(lists.values(), _answer(served, block, body.details), strict=True):
-            content = to_json(items)[1:-1]
-            # The answer is many times the size of the text, so all but its first block waits compressed.
-            parts.append(zlib.compress(b"," + content, level=1) if number else content)
+            content = (b"," if number else b"") + to_json(items)[1:-1]
+            parts.append(content if number < PLAIN_BLOCKS else zlib.compress(content, level=1))
     if len(lists["tags"]) <= 1:
         return Response(b"".join(_chunks(head, lists)), media_type=_JSON)
     return StreamingResponse(_chunks(head, lists), media_type=_JSON)
@@ -46,7 +46,7 @@ def _chunks(head: bytes, lists: dict[str, list[bytes]]) -> Iterator[bytes]:
     yield head
     for name, parts in lists.items():
         yield b',"%s":[' % name.encode()
-        yield from parts[:1]
-        yield from map(zlib.decompress, parts[1:])
+        yield from parts[:PLAIN_BLOCKS]
+        yield from map(zlib.decompress, parts[PLAIN_BLOCKS:])
         yield b"]"
     yield b"}"

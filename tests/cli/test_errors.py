@@ -1,10 +1,13 @@
 import html
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import pipeline
 from pipeline import Tagger, make_tagger
 
 GOLD = "a/B-X b/I-X c/O", "<script>/B-<i> e/O", "f/O g/B-X", "h/B-X"
@@ -84,3 +87,8 @@ def test_evaluate_tags_once_for_the_score_and_the_errors(streamtag, model, write
     monkeypatch.setattr(Tagger, "predict_many", lambda *given, **how: calls.append(1) or predict_many(*given, **how))
     assert "spurious" in streamtag("evaluate", model, write("test", "visit/O Zorvia/O"), "--errors").out
     assert len(calls) == 1
+
+
+def test_a_page_of_errors_needs_no_plotting_library():
+    program = "import sys, pipeline.report.errors_page; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=Path(pipeline.__file__).parents[1]).returncode == 0

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.corpus import Sentence, Tokens, read_corpus
+from pipeline.corpus import Sentence, Tokens, read_corpus, stream_corpus
 from pipeline.corpus.spreadsheets import write_csv, write_xlsx
 from pipeline.corpus.writers import spreadsheet_rows
 from pipeline.errors import StreamtagError
@@ -78,3 +78,16 @@ def test_the_apostrophes_of_other_tables_stay(read):
 def test_a_cell_is_never_cut_short():
     with pytest.raises(StreamtagError, match="longer than a spreadsheet's cell"):
         write_xlsx([{"title": "x" * 40_000}], io.BytesIO())
+
+
+def test_a_workbook_that_is_streamed_is_parsed_once(tmp_path, monkeypatch):
+    path, calls, load = written([Sentence(["a", "b"], ["X", "Y"])], tmp_path / "a.xlsx"), [], openpyxl.load_workbook
+    monkeypatch.setattr(openpyxl, "load_workbook", lambda *given, **how: calls.append(1) or load(*given, **how))
+    assert ([sentence.labels for sentence in stream_corpus(path)], len(calls)) == ([["X", "Y"]], 1)
+
+
+def test_a_column_may_first_come_after_many_rows():
+    out = io.StringIO()
+    write_csv([*({"id": i} for i in range(3_000)), {"more": ["é"], "id": 0}], out)
+    rows = list(csv.reader(io.StringIO(out.getvalue())))
+    assert (rows[0], rows[1], rows[-1], len(rows)) == (["id", "more"], ["0", ""], ["0", '["é"]'], 3_002)

@@ -10,7 +10,9 @@ import pytest
 
 from pipeline import StreamtagError, WorkingModel, load, make_tagger, read_corpus
 from pipeline.features import Words
-from pipeline.labelling.history import History
+from pipeline.labelling import store
+from pipeline.labelling.changes import Batch
+from pipeline.labelling.history import History, score_and_learn
 
 PROBES = [["we", "met", "Bolama", "in", "Dinton", "then", "joined", "Felcorp", "took", "Gamex"]]
 SMALL = {"crf": {}, "hmm": {}, "bilstm-crf": {"epochs": 1, "hidden": 8}}
@@ -261,3 +263,18 @@ def test_no_copy_of_a_withdrawn_sentence_is_left_in_the_stores_pages(invent, wri
         model = learnt(f"m{n}", files, "unigram")
         model.unlearn(files[0])
         assert b"on0x" not in files_of(model)
+
+
+def test_unlearn_parses_each_stored_sentence_once(weeks, monkeypatch):
+    model, parsed, row = learnt("m", weeks), [], store._row
+    monkeypatch.setattr(store, "_row", lambda *fields: parsed.append(row(*fields)) or parsed[-1])
+    model.unlearn(last=True)
+    assert sum(each.labels is not None for each in parsed) == 120
+
+
+def test_an_update_shares_the_earlier_entries_of_the_history_and_does_not_copy_them(weeks):
+    tagger = learnt("m", weeks[:2]).load()
+    first = History.of(tagger).entries[0]
+    score_and_learn(tagger, read_corpus(weeks[2]), Batch(name="more"))
+    assert History.of(tagger).entries[0] is first
+    assert len(History.of(tagger).entries) == 3

@@ -27,6 +27,7 @@ def test_text_is_cut_as_the_latest_version_has_learnt(rig):
 def test_an_answer_made_in_blocks_is_the_same(rig, body, details, monkeypatch):
     whole = rig.post("/tag", json=body | {"details": details}).json()
     monkeypatch.setattr("pipeline.server.tagging.BLOCK_TOKENS", 5)
+    monkeypatch.setattr("pipeline.server.tagging.PLAIN_BLOCKS", 2)
     assert rig.post("/tag", json=body | {"details": details}).json() == whole
     assert list(whole) == ["model_version", "tags", "sentences"][: 2 + details]
 

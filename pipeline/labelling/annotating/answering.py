@@ -78,7 +78,8 @@ def require_item(db: sqlite3.Connection, key: int) -> Item:
 
 def _as_own(db: sqlite3.Connection, answer: Answer, item: Item) -> Answer | None:
     """Return None if it is stored already. An answer counts even if its lease has passed to someone else."""
-    found = records.answers(db, "key = ? AND annotator = ? AND state != 'reviewed'", answer.key, answer.annotator)
+    # The plus keeps SQLite to the index of keys. By that of annotators, it would go through all of their answers.
+    found = records.answers(db, "key = ? AND +annotator = ? AND state != 'reviewed'", answer.key, answer.annotator)
     old = found[0] if found else Answer(answer.key, answer.annotator, "open", item.tokens)
     if answer.state != "labelled":  # the labels stay, to be shown again
         answer = answer._replace(tokens=old.tokens, labels=old.labels)

@@ -101,7 +101,8 @@ class Project:
     def _status(self, db: sqlite3.Connection, annotator: str) -> Json:
         types = label_types(db, self.tagger)
         count = "SELECT count(*) FROM answers WHERE state = 'labelled'"
-        own = "annotator = ? AND state IN ('labelled', 'skipped')"
+        latest = "SELECT max(number) FROM answers WHERE annotator = ?1 AND state ="
+        own = f"number IN ({latest} 'labelled' UNION {latest} 'skipped')"
         last = db.execute(f"SELECT key, revision FROM answers WHERE {own} ORDER BY number DESC", [annotator]).fetchone()
         return {
             "project": self.store.id,

@@ -4,7 +4,8 @@ from benchmarks.support.annotator import open_project
 from pipeline.corpus import read_corpus
 from pipeline.errors import StreamtagError
 from pipeline.labelling.annotating import leases, shortlist
-from pipeline.labelling.annotating.answering import ConflictError
+from pipeline.labelling.annotating.answering import ConflictError, record
+from pipeline.labelling.annotating.label_types import label_types
 from pipeline.labelling.annotating.records import Answer
 from pipeline.labelling.annotating.reports import Reports
 from pipeline.labelling.annotating.search import history
@@ -257,3 +258,21 @@ def test_a_neural_model_learns_each_answer_and_loses_an_undone_one(start, tmp_pa
     team.saved()
     team.send(reply["stored"], state="open")
     assert team.saved().has_learnt([kept["tokens"], reply["stored"]["tokens"]]) == [True, False]
+
+
+def test_the_steps_that_sqlite_takes_to_record_an_answer_do_not_grow_with_the_answers(start):
+    team = start(20, test_share=0)
+
+    def steps():
+        shown, taken = team.shown(), []
+        answer = Answer(annotator="Ama", state="labelled", **team.gold.answer_to(shown) | {"key": int(shown["key"])})
+        with team.project.writing() as db:
+            types = label_types(db, team.project.tagger)
+            db.set_progress_handler(lambda: taken.append(1), 1)
+            record(db, answer, types)
+        return len(taken)
+
+    team.label(2)
+    at_first = steps()
+    team.label(60)
+    assert steps() < at_first + 60
