@@ -10,7 +10,6 @@ from pipeline.features.hashing import extend, key_of
 from pipeline.features.words import ATTRIBUTES, Words, attribute_text, starts_of
 
 MAX_OFFSET = 100
-_ROWS_IN_CACHE = 32
 
 
 class Keys(NamedTuple):
@@ -62,16 +61,13 @@ def _conjoin(
 
     With no neighbours, row i of `keys` is for type i itself.
     """
-    for first in range(0, len(keys), _ROWS_IN_CACHE):
-        block = range(np.uint64(first), np.uint64(min(first + _ROWS_IN_CACHE, len(keys))))
-        for t in block:
-            for j in range(len(salts)):
-                keys[t, j] = salts[j]
+    for t in range(len(keys)):
+        for j in range(len(salts)):
+            keys[t, j] = salts[j]
         for i in range(len(parts)):
             template, column, attribute = parts[i, 0], parts[i, 1], parts[i, 2]
-            for t in block:
-                type = np.uint64(neighbours[t, column]) if len(neighbours) else t
-                keys[t, template] = extend(keys[t, template], attributes[type, attribute])
+            type = np.uint64(neighbours[t, column] if len(neighbours) else t)
+            keys[t, template] = extend(keys[t, template], attributes[type, attribute])
 
 
 @kernel

@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 BLOCK_TOKENS = 2**15
 BLOCK_FLOATS = 2**23
+LEAST_THREAD_TOKENS = 2**13  # fewer are tagged before another thread would pay
 
 
 def by_block(
@@ -28,28 +29,32 @@ def by_block(
     read: Callable[[Sentences], Any] = Words,
 ) -> list[T]:
     """Return an answer for each sentence. `answer` gets what `read` makes of a block, which has no empty ones."""
-    lengths = list(map(len, sentences))
-    if not any(lengths):
-        return [if_empty() for _ in lengths]
-    full = sentences if all(lengths) else list(filter(len, sentences))
+    full = sentences if all(map(len, sentences)) else list(filter(len, sentences))
+    if not full:
+        return [if_empty() for _ in sentences]
     full_pins = None if pins is None else list(filter(len, pins))
-    size = min(BLOCK_TOKENS, BLOCK_FLOATS // (floats_per_token + 1) + 1)
-    blocks = [slice(None)] if sum(lengths) <= size else _blocks(list(filter(None, lengths)), size)
+    blocks = _blocks(full, min(BLOCK_TOKENS, BLOCK_FLOATS // (floats_per_token + 1) + 1), threads)
 
     def run(block: slice) -> list[T]:
         return answer(read(full[block]), None if full_pins is None else full_pins[block])
 
-    if threads > 1:
+    if threads > 1 and len(blocks) > 1:
         with ThreadPoolExecutor(threads) as pool:
             answers = chain.from_iterable(list(pool.map(run, blocks)))
     else:
         answers = chain.from_iterable(map(run, blocks))
-    return list(answers) if full is sentences else [next(answers) if n else if_empty() for n in lengths]
+    if full is sentences:
+        return list(answers)
+    return [next(answers) if len(tokens) else if_empty() for tokens in sentences]
 
 
-def _blocks(lengths: list[int], size: int) -> list[slice]:
-    """Cut sentences into the fewest blocks of about equal size, which is about `size` tokens at most."""
-    ends = list(accumulate(lengths))
-    n_blocks = math.ceil(ends[-1] / size)
-    cuts = {bisect_right(ends, ends[-1] * i // n_blocks) for i in range(n_blocks + 1)}
+def _blocks(sentences: Sentences, size: int, threads: int) -> list[slice]:
+    """Cut sentences into equal blocks of at most about `size` tokens, as many for each thread."""
+    ends = list(accumulate(map(len, sentences)))
+    n_tokens = ends[-1]
+    n_busy = max(min(threads, n_tokens // LEAST_THREAD_TOKENS), 1)
+    n_blocks = math.ceil(n_tokens / size / n_busy) * n_busy
+    if n_blocks == 1:
+        return [slice(None)]
+    cuts = {bisect_right(ends, n_tokens * i // n_blocks) for i in range(n_blocks + 1)}
     return list(starmap(slice, pairwise(sorted(cuts))))

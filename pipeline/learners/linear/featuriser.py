@@ -26,7 +26,7 @@ TEMPLATES = {
         *(f"{name}@{offset}" for offset in (-1, 1) for name in ("form", "shape", "prefix4", "suffix3")),
         *("form@-2", "form@2", "prefix4@-2|prefix4@-3", "prefix4@2|prefix4@3"),
         *("shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
-        *("form@-2 form@-1", "form@1 form@2", "form@-1 form@1", "suffix2@-1 suffix2", "suffix2 suffix2@1"),
+        *("prefix3@-1 prefix3@1", "suffix2@-1 suffix2", "suffix2 suffix2@1"),
     ],
     "columns": [
         *(f"spelling{at}" for at in ("@-2", "@-1", "", "@1", "@2")),

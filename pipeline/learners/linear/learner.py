@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from pipeline.compiled.lanes import padded
 from pipeline.features import KeyIndex
 from pipeline.learners.linear.averaging import offsets_in, solve_averaged
 from pipeline.learners.linear.featuriser import Featuriser, WordFeaturiser
 from pipeline.learners.linear.model import Chain, LinearModel
-from pipeline.learners.linear.problem import build_problem
+from pipeline.learners.linear.problem import Problem, build_problem
 from pipeline.learners.linear.pruned.learner import LEAST_PART_TOKENS, PrunedLearner
 from pipeline.learners.linear.pruned.model import PrunedModel
-from pipeline.learners.linear.solvers import AdaGrad, Solver
+from pipeline.learners.linear.solvers import AdaGrad, Solution, Solver
 from pipeline.model import State, Table, Tagset
 from pipeline.model.model import kept_temperature, temperature_in
 from pipeline.training import EncodedBatch, Learner, Trained
+from pipeline.transaction import Write
 
-# How far each unit of margin stretches the scores. These minimise the log loss on dev data.
+# How far each unit of margin stretches the scores. Both were chosen on dev data.
 SPAN_STRETCH, TAG_STRETCH = 0.28, 0.1
 MAX_EXACT_LABELS = 100
 ROWS_PER_TOKEN = 4  # about how many distinct features a large batch has for each token
@@ -45,24 +48,8 @@ class LinearLearner(Learner):
     def train(self, model: LinearModel | None, batch: EncodedBatch) -> Trained:
         if pruned := self._pruned(batch.tagset, is_pruned=isinstance(model, PrunedModel)):
             return pruned.train(model, batch)
-        words, n_states = batch.words, len(batch.tagset.states)
         featuriser = model.featuriser if model else self.featuriser
-        index = KeyIndex(room=min(48 * len(words), 6 * len(words) + 2**15))  # a small batch repeats fewer features
-        features = featuriser.features(words, index)
-        word_rows = None
-        if self.chain.word_transitions:
-            word_rows = index.add(self.chain.word_keys(words, n_states))[words.types]
-        chain_rows = index.add(self.chain.keys(n_states))
-        problem = build_problem(words.starts, batch.gold, features, chain_rows, word_rows, self.margin, self.miss_cost)
-        if model:
-            table = model.table.widened(n_states)
-            rows = table.fetch(index.keys)
-        else:
-            table, rows = Table.with_new_rows(index.keys, n_states, self.max_megabytes)
-        if model and isinstance(self.solver, AdaGrad):
-            solution, offsets, writes = solve_averaged(self.solver, problem, rows, batch, model)
-        else:
-            solution, offsets, writes = self.solver.solve(problem, rows, batch), None, []
+        table, solution, offsets, writes = self._solve(model, featuriser, batch)
         stretch = SPAN_STRETCH if batch.tagset.labels.has_spans else TAG_STRETCH
         temperature = kept_temperature(model, 1 + self.margin * stretch)
         trained = LinearModel(batch.tagset, temperature, featuriser, self.chain, table, offsets=offsets)
@@ -79,6 +66,33 @@ class LinearLearner(Learner):
         table = Table.from_state(state, len(tagset.states), self.max_megabytes)
         featuriser, offsets = self.featuriser.restored(state), offsets_in(state, table)
         return LinearModel(tagset, temperature_in(state), featuriser, self.chain, table, offsets=offsets)
+
+    def _solve(
+        self, model: LinearModel | None, featuriser: Featuriser, batch: EncodedBatch
+    ) -> tuple[Table, Solution, Table | None, list[Write]]:
+        """Return the table that the solution's rows belong in, and then what `solve_averaged` does."""
+        n_states = len(batch.tagset.states)
+        keys, problem = self._build_problem(featuriser, batch, n_states)
+        if model is None:
+            table, rows = Table.with_new_rows(keys, n_states, self.max_megabytes)
+        else:
+            table = model.table.widened(n_states)
+            rows = table.fetch(keys)
+            if isinstance(self.solver, AdaGrad):
+                return table, *solve_averaged(self.solver, problem, rows, batch, model)
+        return table, self.solver.solve(problem, rows, batch), None, []
+
+    def _build_problem(self, featuriser: Featuriser, batch: EncodedBatch, n_states: int) -> tuple[np.ndarray, Problem]:
+        """Return the keys of rows 1 onwards, and the batch in terms of those rows."""
+        words, n_tokens = batch.words, len(batch.gold.values)
+        index = KeyIndex(room=min(48 * n_tokens, 3 * n_tokens + 2**15))  # a small batch repeats fewer features
+        features = featuriser.features(words, index)
+        word_rows = None
+        if self.chain.word_transitions:
+            word_rows = index.add(self.chain.word_keys(words, n_states))[words.types]
+        chain_rows = index.add(self.chain.keys(n_states))
+        costs = self.margin, self.miss_cost
+        return index.keys, build_problem(words.starts, batch.gold, features, chain_rows, word_rows, *costs)
 
     def _pruned(self, tagset: Tagset, *, is_pruned: bool = False) -> PrunedLearner | None:
         """Return the learner for a large tag set or a model that `is_pruned` already, if these settings have one."""
