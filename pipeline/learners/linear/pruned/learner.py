@@ -14,7 +14,7 @@ from pipeline.learners.linear.pruned.kernels.rows import Growing
 from pipeline.learners.linear.pruned.model import PrunedModel
 from pipeline.learners.linear.pruned.parts import MAX_PARTS_OF_TAG, Parts
 from pipeline.learners.linear.pruned.table import Changed, SparseTable
-from pipeline.learners.linear.solvers import BURN_IN, NEGLIGIBLE, AdaGrad
+from pipeline.learners.linear.solvers import NEGLIGIBLE, AdaGrad
 from pipeline.model import State, Tagset
 from pipeline.model.model import kept_temperature, temperature_in
 from pipeline.model.state import value_in
@@ -28,10 +28,23 @@ class Tuning(NamedTuple):
     rate: float  # as a multiple of the option
     chain_rate: float  # likewise, for transitions
     damping: float  # when strong, a rare feature moves little faster than a common one
+    rest: int  # see `Settings`
+    beam: float
     stretch: float  # as in `LinearLearner`
 
 
-FOR_TAGS, FOR_SPANS = Tuning(4.0, 1.0, 400.0, 0.14), Tuning(1.3, 0.7, 10.0, 0.35)
+FOR_TAGS, FOR_SPANS = Tuning(4.0, 0.7, 400.0, 2, 5.0, 0.14), Tuning(1.3, 0.7, 10.0, 1, 4.0, 0.35)
+# A large set of plain tags is mostly inflection, which endings show and which words well to the left govern.
+TAG_TEMPLATES = [
+    *("spelling", "form", "shape", "shape suffix2"),
+    *(f"{affix}{n}" for affix in ("prefix", "suffix") for n in range(1, 7)),
+    "|".join(f"infix{n}" for n in range(1, 6)),
+    *("form@-2", "form@-1", "form@1", "form@2", "suffix3@-1", "suffix3@1"),
+    *("form@-3|form@-4|form@-5", "prefix4@-1|prefix4@-2|prefix4@-3"),
+    *("shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
+    *("form@-2 form@-1", "suffix2@-1 suffix2", "suffix2 suffix2@1"),
+]
+FALLING = 0.6  # the share of an update's steps over which the rates fall
 LARGE_BATCH_TOKENS = 40_000  # of plain tags: past it, half the epochs score as well as all
 PART_TOKENS_PER_MEGABYTE, LEAST_PART_TOKENS = 700, 20_000
 CELLS_PER_FEATURE = 64  # room for each feature of each token: far more than is used, and only that is ever touched
@@ -51,7 +64,7 @@ class PrunedLearner(Learner):
         return max(int(self.max_megabytes * PART_TOKENS_PER_MEGABYTE), LEAST_PART_TOKENS)
 
     def train(self, model: LinearModel | None, batch: EncodedBatch) -> Trained:
-        featuriser = model.featuriser if model else self.featuriser
+        featuriser = model.featuriser if model else self._new_featuriser(batch.tagset)
         parts, table = self._parts_and_table(model, batch.tagset)
         changed, losses = self._solve(table, parts, featuriser, batch)
         temperature = kept_temperature(model, 1 + self.margin * _tuning(batch).stretch)
@@ -65,6 +78,11 @@ class PrunedLearner(Learner):
         parts = Parts(tagset.states, names)
         table = SparseTable.from_state(state, parts.width, self.max_megabytes)
         return PrunedModel(tagset, temperature_in(state), self.featuriser.restored(state), self.chain, table, parts)
+
+    def _new_featuriser(self, tagset: Tagset) -> Featuriser:
+        if tagset.labels.has_spans:
+            return self.featuriser
+        return self.featuriser.restored({"templates": self.featuriser.state()["templates"] | {"words": TAG_TEMPLATES}})
 
     def _parts_and_table(self, model: LinearModel | None, tagset: Tagset) -> tuple[Parts, SparseTable]:
         if isinstance(model, PrunedModel):
@@ -94,27 +112,22 @@ class PrunedLearner(Learner):
         is_partial = gold < 0
         kinds, kind_of = np.unique(gold[is_partial], return_inverse=True)
         gold[is_partial] = kind_of - len(kinds)
-        agrees, rests = batch.gold.agreeing(kinds) == 0, np.zeros(len(words), bool)
+        agrees, rests = batch.gold.agreeing(kinds) == 0, np.zeros(len(words), np.uint8)
         return index.keys, Problem(words.starts, gold, agrees, features, chain_rows, parts.tags, rests)
 
     def _descend(self, problem: Problem, rows: Growing, parts: Parts, batch: EncodedBatch) -> list[float]:
-        """Train the rows, which end as their average over this call alone."""
+        """Train the rows. The rates end by falling to zero, which does what averaging would with no second array."""
         solver, lengths = self.solver, np.diff(problem.starts)
         buffers, losses = buffers_for(problem, parts.scratch()), np.zeros(len(lengths))
-        tuning, n_passes = _tuning(batch), _n_passes(solver.epochs, batch)
+        tuning, orders = _tuning(batch), batch.epochs(_n_passes(solver.epochs, batch))
         steps = solver.rate * tuning.rate, solver.rate * tuning.chain_rate, tuning.damping
-        curve, n_averaged = [], 0
-        for number in range(n_passes):
-            order = batch.epoch()
-            averages = number >= round(BURN_IN * n_passes)
-            settings = Settings(*steps, self.margin, solver.best_path_only, averages, n_averaged)
-            run_epoch(order, problem, rows, settings, buffers, losses)
-            n_averaged += len(order) if averages else 0
+        settings = Settings(*steps, self.margin, tuning.rest, tuning.beam, solver.best_path_only)
+        shares = np.minimum(np.arange(orders.size, 0, -1) / (FALLING * orders.size), 1).reshape(orders.shape)
+        curve = []
+        for order, own_shares in zip(orders, shares, strict=True):
+            run_epoch(order, own_shares, problem, rows, settings, buffers, losses)
             curve.append(losses[order].sum() / lengths[order].sum())
-        weights, sums = rows.cells.weights[: rows.n_used[0]], rows.sums[: rows.n_used[0]]
-        sums *= np.float32(1 / n_averaged)
-        weights -= sums
-        require_finite(weights.sum())
+        require_finite(rows.cells.weights[: rows.n_used[0]].sum())
         return curve
 
 

@@ -5,14 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.compiled.lanes import aligned_empty, padded
+from pipeline.compiled.lanes import LANES, aligned_empty, padded
 from pipeline.corpus.sentence import Sentences
 from pipeline.features import KeyIndex, Words
 from pipeline.lattice import Lattice
 from pipeline.lattice.pruned import NO_LABEL, PrunedLattice
 from pipeline.learners.linear.model import LinearModel
 from pipeline.learners.linear.pruned.kernels.emissions import score_tokens
-from pipeline.learners.linear.pruned.kernels.transitions import listed_for, prune, slots_for
+from pipeline.learners.linear.pruned.kernels.tagging import ByWord, link, prune, score_words
+from pipeline.learners.linear.pruned.kernels.transitions import Slots, listed_for, slots_for
 from pipeline.learners.linear.pruned.parts import Parts
 from pipeline.learners.linear.pruned.table import SparseTable
 from pipeline.model import State
@@ -34,6 +35,16 @@ class PrunedModel(LinearModel):
 
     def lattice(self, words: Words, pins: Pins = None) -> Lattice:
         return self._pruned(self._allowed_emissions(words, pins), words.starts)
+
+    def best_paths(self, words: Words, pins: Pins = None, lattice: Lattice | None = None) -> np.ndarray:
+        """Where any state may stand anywhere, a token's scores need not be kept once its candidates are chosen."""
+        tagset = self.tagset
+        has_rules = tagset.states.has_spans or tagset.forbids_pairs or len(tagset._lexicon) > 0
+        if lattice is None and pins is None and not has_rules:
+            slots = slots_for(len(words), self.parts.tags)
+            self._score(words, aligned_empty(LANES, padded(len(tagset.states))), slots)
+            lattice = self._linked(slots, words.starts, rough=None)
+        return super().best_paths(words, pins, lattice)
 
     def best_paths_with(self, words: Words, bonuses: np.ndarray) -> np.ndarray:
         emissions = self._allowed_emissions(words, None)
@@ -91,10 +102,18 @@ class PrunedModel(LinearModel):
         return scores
 
     def _emissions(self, words: Words) -> np.ndarray:
-        index = KeyIndex(room=16 * len(words))
-        features = self.featuriser.features(words, index)
+        emissions = aligned_empty(len(words), padded(len(self.tagset.states)))
+        self._score(words, emissions, slots_for(0, self.parts.tags))
+        return emissions
+
+    def _score(self, words: Words, emissions: np.ndarray, slots: Slots) -> None:
+        index = KeyIndex(room=8 * len(words))
+        features = self.featuriser.features(words, index).rows.reshape(len(words), -1)
         rows = np.concatenate([[0], self.table.index.find(index.keys)], dtype=np.int32)
-        return self._sums(features._replace(rows=rows.take(features.rows)))
+        tokens = np.argsort(words.types.astype(np.min_scalar_type(len(words))), kind="stable")  # short keys sort faster
+        by_word = ByWord(tokens, np.bincount(words.types).cumsum(), rows.take(features.take(tokens, axis=0)))
+        parts = self.parts
+        score_words(self.table.cells, by_word, parts.tags, parts.scratch(), aligned_empty(parts.width), emissions, slots)
 
     def _allowed_emissions(self, words: Words, pins: Pins) -> np.ndarray:
         emissions = self._emissions(words)
@@ -128,11 +147,19 @@ class PrunedModel(LinearModel):
         slots = slots_for(len(emissions), tags)
         ahead = np.empty((np.diff(starts).max() + 1, tags.leaves.max() + 1), np.float32)
         rough = aligned_empty(*emissions.shape) if ahead.shape[1] > 1 else emissions
+        prune(tags, starts, emissions, required, ahead, rough, slots)
+        return self._linked(slots, starts, None if self.tagset.forbids_pairs else rough)  # a pruned one may be forbidden
+
+    def _linked(self, slots: Slots, starts: np.ndarray, rough: np.ndarray | None) -> PrunedLattice:
+        """Score the pairs of candidates. With no `rough` scores, the pruned states get no probability."""
+        tags, states, candidates = self.parts.tags, self.tagset.states, slots.candidates
+        # All the transitions are worth working out once they are no more than the tokens' scores.
+        transitions = self._transitions if len(candidates) >= len(states) else np.zeros((0, 0), np.float32)
         listed = listed_for(tags, self.parts.width)
-        prune(self.table.cells, self._chain_rows, tags, starts, emissions, required, ahead, listed, rough, slots)
-        candidates = slots.candidates
+        link(self.table.cells, self._chain_rows, tags, starts, states.has_spans, transitions, listed, slots)
         if self.tagset.forbids_pairs:
             is_forbidden = self.tagset.is_forbidden(candidates[:-1, :, None], candidates[1:, None, :])
             slots.transitions[1:, 0][is_forbidden] = -np.inf
-            rough = np.broadcast_to(np.float32(-np.inf), rough.shape)  # a pruned state may be a forbidden one
-        return PrunedLattice(slots.emissions, slots.transitions, starts, candidates, rough[:, : len(tags.terms)])
+        if rough is None:
+            rough = np.broadcast_to(np.float32(-np.inf), (len(candidates), len(states)))
+        return PrunedLattice(slots.emissions, slots.transitions, starts, candidates, rough[:, : len(states)])

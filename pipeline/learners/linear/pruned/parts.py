@@ -5,18 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.compiled.lanes import aligned_zeros
+from pipeline.compiled.lanes import LANES, aligned_zeros, padded
 from pipeline.corpus.morphology import is_universal
 from pipeline.corpus.schemes import split_label
 from pipeline.features import join_keys, key_of
 from pipeline.learners.linear.model import Chain
-from pipeline.learners.linear.pruned.kernels.emissions import Scratch, Tags
+from pipeline.learners.linear.pruned.kernels.emissions import N_WAITING, Scratch, Tags
 from pipeline.learners.linear.pruned.kernels.rows import BLOCK
 from pipeline.model import LabelSet
 
 MAX_PARTS_OF_TAG = 16
 MAX_PARTS = 4_000  # later ones get no column
-N_WAITING = 32  # full rows that are added up together
 _SEPARATORS = re.compile(r"[-|+.:;,_/ #]")
 
 
@@ -60,9 +59,11 @@ class Parts:
         self.n_columns = int(columns.max()) + 1
         self.width = -(-self.n_columns // BLOCK) * BLOCK
         starts = np.cumsum([0, *(1 + len(rest) for rest in shared)])
-        nodes, halves = _share_sums(shared)
-        terms = np.column_stack([own, halves]).astype(np.uint32)
-        self.tags = Tags(starts, columns.astype(np.uint16), nodes, terms, states.enters, states.leaves)
+        part_columns = np.setdiff1d(np.arange(self.n_columns, dtype=np.uint16), self.own_columns, assume_unique=True)
+        nodes, halves = _share_sums([*shared, *[[]] * (padded(len(own)) - len(own))])
+        nodes[:, 1] = np.searchsorted(part_columns, nodes[:, 1])
+        numbering = columns.astype(np.uint16), self.own_columns, part_columns
+        self.tags = Tags(starts, *numbering, nodes, halves, states.enters, states.leaves)
 
     def chain_keys(self, chain: Chain) -> np.ndarray:
         """Return the key of each column's row of transitions. A state's own is the one that a dense model has."""
@@ -74,10 +75,14 @@ class Parts:
 
     def scratch(self) -> Scratch:
         return Scratch(
-            aligned_zeros(self.width),
-            np.zeros(len(self.tags.nodes), np.float32),
-            np.zeros(N_WAITING, np.int64),
-            np.zeros(N_WAITING, np.float32),
+            of_columns=aligned_zeros(self.width),
+            of_parts=aligned_zeros(len(self.tags.part_columns), LANES),
+            of_nodes=aligned_zeros(len(self.tags.nodes), LANES),
+            waiting=np.zeros(LANES, np.int64),
+            tile=aligned_zeros(LANES, LANES),
+            zeros=aligned_zeros(self.width),
+            full_starts=np.zeros(N_WAITING, np.int64),
+            sparse_rows=np.zeros(N_WAITING, np.int32),
         )
 
 
@@ -94,8 +99,8 @@ def _number_columns(names: list[list[str]]) -> tuple[list[int], list[list[int]]]
     return own, shared
 
 
-def _share_sums(shared: list[list[int]]) -> tuple[np.ndarray, list[list[int]]]:
-    """Return the `nodes` of `Tags`, and the nodes of the two halves of each state's parts. Halves recur more often."""
+def _share_sums(shared: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `nodes` of `Tags`, with columns for parts, and its `halves`. Halves recur more often than wholes."""
     nodes: dict[tuple[int, int], int] = {}
 
     def node_of(columns: list[int]) -> int:
@@ -105,4 +110,4 @@ def _share_sums(shared: list[list[int]]) -> tuple[np.ndarray, list[list[int]]]:
         return node
 
     halves = [[node_of(own[: len(own) // 2]), node_of(own[len(own) // 2 :])] for own in shared]
-    return np.array([(0, 0), *nodes], np.uint32), halves
+    return np.array([(0, 0), *nodes], np.uint32), np.array(halves, np.uint32)

@@ -22,7 +22,7 @@ from pipeline.model.state import array_in
 from pipeline.model.table import require_finite
 from pipeline.transaction import Write, assign, commit
 
-CELL_BYTES, TRAINING_CELL_BYTES = 6, 10
+CELL_BYTES = 6
 ROW_BYTES = 60  # its bounds and usage, and the index at its emptiest
 MAX_CELLS = 2**31 - 1
 # Shares of `max_megabytes`. Past the first, the least used rows go until the second is left.
@@ -74,12 +74,11 @@ class SparseTable:
         powers = np.maximum(1 << np.frexp(sizes - 1)[1], LEAST_ROOM) * (sizes > 0)
         rooms = np.where(sizes == width, width, powers)
         n_used = int(rooms.sum())
-        n_spare = min(n_more_cells, self.max_bytes // TRAINING_CELL_BYTES)
+        n_spare = min(n_more_cells, self.max_bytes // CELL_BYTES)
         cells = _zero_cells(len(rows), min(n_used + n_spare, MAX_CELLS))
         cells.bounds[known] = bounds = _bounds(sizes, rooms, width)
         _copy(self.cells, rows[known], width, cells._replace(bounds=bounds))
-        sums = aligned_zeros(len(cells.weights))
-        return Growing(cells, sums, self.usage.take(rows), np.array([n_used]), width)
+        return Growing(cells, self.usage.take(rows), np.array([n_used]), width)
 
     def stage(self, changed: Changed, width: int) -> list[Write]:
         """Return the writes that put these rows in. Their keys are distinct."""

@@ -6,6 +6,7 @@ from pipeline.compiled import inline, routine
 from pipeline.compiled.lanes import LANES, load, maximum, peak, spread
 from pipeline.lattice.pruned import NO_LABEL
 from pipeline.learners.linear.pruned.kernels.emissions import Tags
+from pipeline.learners.linear.pruned.kernels.masks import MASK_BITS, at_least, take_lowest
 
 SLOTS = LANES  # the most candidates of a token
 WIDEST_BEAM = 1e8
@@ -82,20 +83,24 @@ def choose(rough: np.ndarray, required: int, beam: float, ranks: np.ndarray, cho
 
     The other slots get NO_LABEL. `ranks` is room for a number for each state, and for each slot.
     """
-    top = spread(-np.inf)
-    for c in range(0, len(rough), LANES):
-        top = maximum(top, load(rough, (c,)))
+    even, odd = load(rough, (0,)), load(rough, (len(rough) - LANES,))
+    for c in range(LANES, len(rough) - LANES, 2 * LANES):  # two maxima, so that neither waits for the other
+        even, odd = maximum(even, load(rough, (c,))), maximum(odd, load(rough, (c + LANES,)))
+    top = maximum(even, odd)
     best = peak(top)
     if not best > -np.inf:
         best = np.float32(0)
     # Each lane's best is a different state, so the worst of those is no better than the last candidate.
-    floor = max(best - np.float32(min(beam, WIDEST_BEAM)), -peak(top * -1.0))
+    floor = spread(max(best - np.float32(min(beam, WIDEST_BEAM)), -peak(top * -1.0)))
     n = np.uint64(SLOTS)
-    for c in range(0, len(rough), LANES):
-        if peak(load(rough, (c,))) >= floor:
-            for s in range(np.uint64(c), np.uint64(c + LANES)):
-                ranks[n] = s
-                n += np.uint64((rough[s] >= floor) & (np.int64(s) != required))
+    for first in range(0, len(rough), MASK_BITS):
+        mask = np.uint64(0)
+        for c in range(first, min(first + MASK_BITS, len(rough)), LANES):
+            mask |= at_least(load(rough, (c,)), floor) << np.uint64(c - first)
+        while mask:
+            place, mask = take_lowest(mask)
+            ranks[n] = first + np.int64(place)
+            n += np.uint64(ranks[n] != required)
     for k in range(SLOTS):
         ranks[k] = _LAST
     ranks[0] = _LAST if required == NO_LABEL else required

@@ -8,61 +8,74 @@ from pipeline.compiled import borrowed, inline, kernel, routine
 from pipeline.compiled.lanes import LANES, load, store
 from pipeline.compiled.prefetch import prefetch
 from pipeline.learners.linear.pruned.kernels.rows import BLOCK, Cells, is_full, span_of
+from pipeline.learners.linear.pruned.kernels.tiles import transpose
 from pipeline.model.table import Features
+
+N_WAITING = 64  # rows that are added up together
 
 
 class Tags(NamedTuple):
     """What the kernels know of the states. A state's score is the sum of its own column and those of its parts.
 
-    Many states share several parts, so those sums are made once: node i is the node `nodes[i, 0]` plus the column
-    `nodes[i, 1]`, and node 0 is zero. A state is then the column `terms[s, 0]` plus the nodes `terms[s, 1:]`.
+    Many states share several parts, so those sums are made once: node i is the node `nodes[i, 0]` plus the part
+    `nodes[i, 1]`, and node 0 is zero. A state is then its own column plus the two nodes `halves[s]`.
     """
 
     starts: np.ndarray  # (states + 1,) into `columns`
     columns: np.ndarray
+    own_columns: np.ndarray  # (states,), rising
+    part_columns: np.ndarray  # (parts,)
     nodes: np.ndarray
-    terms: np.ndarray
+    halves: np.ndarray  # (padded states, 2)
     enters: np.ndarray  # see LabelSet
     leaves: np.ndarray
 
 
 class Scratch(NamedTuple):
     of_columns: np.ndarray  # (width,)
-    of_nodes: np.ndarray
+    of_parts: np.ndarray  # (parts, LANES): a lane for each token that waits for `add_parts`
+    of_nodes: np.ndarray  # (nodes, LANES)
+    waiting: np.ndarray  # (LANES,): each of those tokens' row of the emissions
+    tile: np.ndarray  # (LANES, LANES)
+    zeros: np.ndarray  # (width,)
     full_starts: np.ndarray  # of the full rows that are waiting to be added
-    full_values: np.ndarray
+    sparse_rows: np.ndarray  # the others
 
 
 @inline
-def prefetch_rows(cells: Cells, features: Features, t: int) -> None:
-    for j in range(features.starts[t], features.starts[t + 1]):
-        start = cells.bounds[np.uint64(features.rows[np.uint64(j)]), 0]
+def rows_of(features: Features, t: int) -> np.ndarray:
+    return features.rows[features.starts[t] : features.starts[t + 1]]
+
+
+@inline
+def prefetch_rows(cells: Cells, rows: np.ndarray) -> None:
+    for row in rows:
+        start = cells.bounds[np.uint64(row), 0]
         prefetch(cells.weights, start)
         prefetch(cells.weights, start + 2 * LANES)
         prefetch(cells.columns, start)
 
 
 @inline
-def prefetch_bounds(cells: Cells, features: Features, t: int) -> None:
-    for j in range(features.starts[t], features.starts[t + 1]):
-        prefetch(cells.bounds, 2 * features.rows[np.uint64(j)])
+def prefetch_bounds(cells: Cells, rows: np.ndarray) -> None:
+    for row in rows:
+        prefetch(cells.bounds, 2 * row)
 
 
 @inline
-def _add_full_rows(weights: np.ndarray, n_rows: int, scratch: Scratch) -> None:
+def _add_full_rows(weights: np.ndarray, starts: np.ndarray, before: np.ndarray, sums: np.ndarray) -> None:
     """Add a block of every row at a time, which keeps its four sums in registers and many reads under way."""
-    sums = scratch.of_columns
     for c in range(0, len(sums), BLOCK):
-        first, second = load(sums, (c,)), load(sums, (c + LANES,))
-        third, fourth = load(sums, (c + 2 * LANES,)), load(sums, (c + 3 * LANES,))
-        for k in range(np.uint64(n_rows)):
-            i, value = scratch.full_starts[k] + c, scratch.full_values[k]
+        first, second = load(before, (c,)), load(before, (c + LANES,))
+        third, fourth = load(before, (c + 2 * LANES,)), load(before, (c + 3 * LANES,))
+        for start in starts:
+            i = start + c
             prefetch(weights, i + 2 * BLOCK)
             prefetch(weights, i + 2 * BLOCK + 2 * LANES)
-            first = first + load(weights, (i,)) * value
-            second = second + load(weights, (i + LANES,)) * value
-            third = third + load(weights, (i + 2 * LANES,)) * value
-            fourth = fourth + load(weights, (i + 3 * LANES,)) * value
+            first = first + load(weights, (i,))
+            second = second + load(weights, (i + LANES,))
+            third = third + load(weights, (i + 2 * LANES,))
+            fourth = fourth + load(weights, (i + 3 * LANES,))
         store(sums, (c,), first)
         store(sums, (c + LANES,), second)
         store(sums, (c + 2 * LANES,), third)
@@ -70,38 +83,61 @@ def _add_full_rows(weights: np.ndarray, n_rows: int, scratch: Scratch) -> None:
 
 
 @routine
-def score_token(cells: Cells, features: Features, t: int, tags: Tags, scratch: Scratch, scores: np.ndarray) -> None:
-    """Fill a padded row with the score of each state at token t, and then with -inf."""
-    of_columns, of_nodes = scratch.of_columns, scratch.of_nodes
-    for c in range(0, len(of_columns), LANES):
-        store(of_columns, (c,), 0.0)
-    n_full = 0
-    for j in range(np.uint64(features.starts[t]), np.uint64(features.starts[t + 1])):
-        value = features.values[j] if len(features.values) else np.float32(1)
-        start, stop = span_of(cells, features.rows[j])
-        if is_full(start, stop, len(of_columns)):
-            if n_full == len(scratch.full_starts):
-                _add_full_rows(cells.weights, n_full, scratch)
-                n_full = 0
-            scratch.full_starts[np.uint64(n_full)], scratch.full_values[np.uint64(n_full)] = start, value
-            n_full += 1
-        else:
+def add_rows(cells: Cells, rows: np.ndarray, before: np.ndarray, scratch: Scratch, sums: np.ndarray) -> None:
+    """sums = before + these rows. They are sorted into full and sparse with no branch, which would be a toss-up."""
+    for first in range(0, max(len(rows), 1), N_WAITING):
+        n_full, n_sparse = np.uint64(0), np.uint64(0)
+        for row in rows[first : first + N_WAITING]:
+            start, stop = span_of(cells, row)
+            scratch.full_starts[n_full], scratch.sparse_rows[n_sparse] = start, row
+            n_full += np.uint64(is_full(start, stop, len(sums)))
+            n_sparse += np.uint64((stop > start) & (not is_full(start, stop, len(sums))))
+        _add_full_rows(cells.weights, scratch.full_starts[:n_full], sums if first else before, sums)
+        for row in scratch.sparse_rows[:n_sparse]:
+            start, stop = span_of(cells, row)
             for i in range(start, stop):
-                of_columns[cells.columns[i]] += cells.weights[i] * value
-    _add_full_rows(cells.weights, n_full, scratch)
-    nodes, terms = tags.nodes, tags.terms
-    for i in range(np.uint64(1), np.uint64(len(nodes))):
-        of_nodes[i] = of_nodes[nodes[i, 0]] + of_columns[nodes[i, 1]]
+                sums[cells.columns[i]] += cells.weights[i]
+
+
+@routine
+def begin_token(tags: Tags, scratch: Scratch, lane: int, emissions: np.ndarray, t: int) -> None:
+    """Fill row t with each state's own column of `of_columns`, and then with -inf. Its parts wait in a lane."""
+    of_columns, own, scores = scratch.of_columns, tags.own_columns, emissions[t]
     store(scores, (len(scores) - LANES,), -np.inf)
-    for s in range(np.uint64(len(terms))):
-        scores[s] = of_columns[terms[s, 0]] + of_nodes[terms[s, 1]] + of_nodes[terms[s, 2]]
+    for c in range(0, len(own), LANES):
+        if c + LANES <= len(own) and own[np.uint64(c + LANES - 1)] - own[np.uint64(c)] == LANES - 1:
+            store(scores, (c,), load(of_columns, (own[np.uint64(c)],)))
+        else:
+            for s in range(np.uint64(c), np.uint64(min(c + LANES, len(own)))):
+                scores[s] = of_columns[own[s]]
+    for p in range(np.uint64(len(tags.part_columns))):
+        scratch.of_parts[p, np.uint64(lane)] = of_columns[tags.part_columns[p]]
+    scratch.waiting[lane] = t
+
+
+@routine
+def add_parts(tags: Tags, scratch: Scratch, n_waiting: int, emissions: np.ndarray) -> None:
+    """Finish the tokens in the first lanes. Each state reads its nodes from anywhere, but once for them all."""
+    of_nodes, nodes, halves, tile = scratch.of_nodes, tags.nodes, tags.halves, scratch.tile
+    for i in range(np.uint64(1), np.uint64(len(nodes))):
+        store(of_nodes, (i, 0), load(of_nodes, (nodes[i, 0], 0)) + load(scratch.of_parts, (nodes[i, 1], 0)))
+    for c in range(0, len(halves), LANES):
+        for k in range(LANES):
+            s = np.uint64(c + k)
+            store(tile, (k, 0), load(of_nodes, (halves[s, 0], 0)) + load(of_nodes, (halves[s, 1], 0)))
+        transpose(tile)
+        for lane in range(LANES):
+            if lane < n_waiting:
+                t = scratch.waiting[lane]
+                store(emissions, (t, c), load(emissions, (t, c)) + load(tile, (lane, 0)))
 
 
 @kernel
 def score_tokens(cells: Cells, features: Features, tags: Tags, scratch: Scratch, emissions: np.ndarray) -> None:
     cells, features, tags, scratch, emissions = borrowed((cells, features, tags, scratch, emissions))
-    last = len(emissions) - 1
     for t in range(len(emissions)):
-        prefetch_bounds(cells, features, min(t + 2, last))
-        prefetch_rows(cells, features, min(t + 1, last))
-        score_token(cells, features, t, tags, scratch, emissions[t])
+        lane = t % LANES
+        add_rows(cells, rows_of(features, t), scratch.zeros, scratch, scratch.of_columns)
+        begin_token(tags, scratch, lane, emissions, t)
+        if lane == LANES - 1 or t == len(emissions) - 1:
+            add_parts(tags, scratch, lane + 1, emissions)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel
-from pipeline.compiled.lanes import LANES, aligned_empty, aligned_zeros, load, padded, spread, store, total
+from pipeline.compiled.lanes import LANES, aligned_empty, aligned_zeros, load, spread, store, total
+from pipeline.compiled.prefetch import prefetch
 from pipeline.lattice.pruned import NO_LABEL
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
 from pipeline.learners.linear.pruned.kernels.candidates import SLOTS, best_through, choose, look_ahead, trace_best
-from pipeline.learners.linear.pruned.kernels.emissions import Scratch, Tags, prefetch_bounds, prefetch_rows, score_token
+from pipeline.learners.linear.pruned.kernels.emissions import Scratch, Tags, prefetch_bounds, prefetch_rows, rows_of, add_rows, begin_token, add_parts
 from pipeline.learners.linear.pruned.kernels.rows import Growing
 from pipeline.learners.linear.pruned.kernels.step import Gradient, gradient_for, step
 from pipeline.learners.linear.pruned.kernels.transitions import (
@@ -25,8 +26,7 @@ from pipeline.learners.linear.pruned.kernels.transitions import (
 )
 from pipeline.model.table import Features
 
-BEAM = 4.0  # how far behind the best a candidate may be, with the margin counted
-TOLERANCE, CHAIN_TOLERANCE = 0.1, 0.05  # a gradient with a smaller square is not worth a step
+TOLERANCE, CHAIN_TOLERANCE = 0.1, 0.03  # a gradient with a smaller square is not worth a step
 
 
 class Problem(NamedTuple):
@@ -36,7 +36,7 @@ class Problem(NamedTuple):
     features: Features
     chain_rows: np.ndarray  # (columns, or none): the row that scores what follows a state with that column
     tags: Tags
-    rests: np.ndarray  # (tokens,): whether a token needed no step in the last pass, and so is taken as right in this
+    rests: np.ndarray  # (tokens,): for how many more passes a token that needed no step is taken as right
 
 
 class Settings(NamedTuple):
@@ -44,9 +44,9 @@ class Settings(NamedTuple):
     chain_rate: float  # for the rows of transitions
     damping: float
     margin: float
+    rest: int  # the passes that a token sits out if it has no rival within the beam
+    beam: float  # how far behind the best a candidate may be, with the margin counted
     best_path_only: bool  # the perceptron's loss in place of the likelihood
-    averages: bool
-    first_step: int  # how many steps have been averaged before this pass
 
 
 class Buffers(NamedTuple):
@@ -71,8 +71,8 @@ def buffers_for(problem: Problem, scratch: Scratch) -> Buffers:
     listed = listed_for(tags, len(scratch.of_columns))
     return Buffers(
         scratch=scratch,
-        emissions=aligned_empty(longest, padded(len(tags.terms))),
-        rough=aligned_empty(longest, padded(len(tags.terms))),
+        emissions=aligned_empty(longest, len(tags.halves)),
+        rough=aligned_empty(longest, len(tags.halves)),
         ahead=np.empty((longest + 1, tags.leaves.max() + 1), np.float32),
         required=np.empty(longest, np.int32),
         listed=listed,
@@ -89,45 +89,57 @@ def buffers_for(problem: Problem, scratch: Scratch) -> Buffers:
 
 @kernel
 def run_epoch(
-    order: np.ndarray, problem: Problem, rows: Growing, settings: Settings, buffers: Buffers, losses: np.ndarray
+    order: np.ndarray, shares: np.ndarray, problem: Problem, rows: Growing, settings: Settings, buffers: Buffers, losses: np.ndarray,
 ) -> None:
-    """Take one step for each sentence in `order`, noting its loss beforehand."""
+    """Take one step for each sentence in `order`, at that share of the rates, noting its loss beforehand."""
     problem, rows, buffers = borrowed((problem, rows, buffers))
     for k in range(len(order)):
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
         gold = problem.gold[start:stop]
-        is_complete = _score_tokens(problem, start, stop, rows, settings.margin, buffers)
+        _score_tokens(problem, start, stop, rows, buffers)
+        is_complete = _hold_back(problem, gold, settings.margin, buffers.emissions)
         losses[order[k]] = 0
         if _require_gold(problem, gold, is_complete, buffers):
-            _fill_slots(problem, stop - start, rows, buffers)
+            _fill_slots(problem, stop - start, rows, settings.beam, buffers)
             losses[order[k]] = _differentiate(problem, gold, is_complete, settings.best_path_only, buffers)
-            _descend(problem, start, stop, rows, settings, settings.first_step + k if settings.averages else 0, buffers)
+            _descend(problem, start, stop, rows, settings, shares[k], buffers)
 
 
 @inline
-def _score_tokens(problem: Problem, start: int, stop: int, rows: Growing, margin: float, buffers: Buffers) -> bool:
-    """Fill the emissions, holding back by the margin those that agree with gold. Return whether gold is complete."""
+def _score_tokens(problem: Problem, start: int, stop: int, rows: Growing, buffers: Buffers) -> None:
+    """Fill the emissions. A token that rests can have only its gold state."""
     for t in range(start, stop):
         if not problem.rests[t]:
-            prefetch_bounds(rows.cells, problem.features, t)
-    is_complete, coming = True, start
+            prefetch_bounds(rows.cells, rows_of(problem.features, t))
+    scratch, emissions, coming, n_waiting = buffers.scratch, buffers.emissions, start, 0
     for t in range(start, stop):
-        gold, scores = problem.gold[t], buffers.emissions[t - start]
         if problem.rests[t]:
-            for c in range(0, len(scores), LANES):
-                store(scores, (c,), -np.inf)
-            scores[gold] = 0
-            continue
-        while coming < stop - 1 and (coming <= t or problem.rests[coming]):
-            coming += 1
-        prefetch_rows(rows.cells, problem.features, coming)
-        score_token(rows.cells, problem.features, t, problem.tags, buffers.scratch, scores)
-        if gold >= 0:
-            scores[gold] -= margin
+            for c in range(0, emissions.shape[1], LANES):
+                store(emissions, (t - start, c), -np.inf)
+            emissions[t - start, problem.gold[t]] = 0
+        else:
+            while coming < stop - 1 and (coming <= t or problem.rests[coming]):
+                coming += 1
+            prefetch_rows(rows.cells, rows_of(problem.features, coming))
+            add_rows(rows.cells, rows_of(problem.features, t), scratch.zeros, scratch, scratch.of_columns)
+            begin_token(problem.tags, scratch, np.int64(n_waiting), emissions, t - start)
+            n_waiting += 1
+        if n_waiting == LANES or (n_waiting and t == stop - 1):
+            add_parts(problem.tags, scratch, np.int64(n_waiting), emissions)
+            n_waiting = 0
+
+
+@inline
+def _hold_back(problem: Problem, gold: np.ndarray, margin: float, emissions: np.ndarray) -> bool:
+    """Take the margin off the emissions that agree with gold. Return whether gold is complete."""
+    is_complete = True
+    for t in range(len(gold)):
+        if gold[t] >= 0:
+            emissions[t, gold[t]] -= margin
         else:
             is_complete = False
             for s in range(problem.agrees.shape[1]):
-                scores[s] -= margin * problem.agrees[gold, s]
+                emissions[t, s] -= margin * problem.agrees[gold[t], s]
     return is_complete
 
 
@@ -165,7 +177,7 @@ def _list_pair(problem: Problem, t: int, last_listed: int, buffers: Buffers) -> 
 
 
 @inline
-def _fill_slots(problem: Problem, length: int, rows: Growing, buffers: Buffers) -> None:
+def _fill_slots(problem: Problem, length: int, rows: Growing, beam: float, buffers: Buffers) -> None:
     emissions, (candidates, of_slots, transitions, ranks) = buffers.emissions[:length], buffers.slots
     has_spans = buffers.ahead.shape[1] > 1
     rough = buffers.rough[:length] if has_spans else emissions
@@ -174,7 +186,7 @@ def _fill_slots(problem: Problem, length: int, rows: Growing, buffers: Buffers) 
         best_through(emissions, problem.tags, buffers.ahead, rough)
     last_listed = -1
     for t in range(length):
-        choose(rough[t], buffers.required[t], BEAM, ranks, candidates[t])
+        choose(rough[t], buffers.required[t], beam, ranks, candidates[t])
         take_slots(emissions[t], rough[t], candidates[t], of_slots[t])
         clear_pairs(transitions[t, 0])
         if t > 0 and not _is_settled(candidates, t):
@@ -220,23 +232,30 @@ def _differentiate(
 
 @inline
 def _descend(
-    problem: Problem, start: int, stop: int, rows: Growing, settings: Settings, number: int, buffers: Buffers
+    problem: Problem, start: int, stop: int, rows: Growing, settings: Settings, share: float, buffers: Buffers
 ) -> None:
-    (starts, feature_rows, values), (stops, columns, holders, _) = problem.features, buffers.listed
-    counts, pairs, gradient, ones = buffers.counts, buffers.pairs, buffers.gradient, values[:0]
-    damping, last_listed = settings.damping, -1
+    stops, columns, holders, _ = buffers.listed
+    counts, pairs, gradient = buffers.counts, buffers.pairs, buffers.gradient
+    rate, chain_rate, damping = share * settings.rate, share * settings.chain_rate, settings.damping
+    last_listed = -1
     for t in range(stop - start):
         token, by_slot = start + t, load(counts, (0, t, 0)) - load(counts, (1, t, 0))
         is_worthwhile = total(by_slot * by_slot) > TOLERANCE
-        problem.rests[token] = not (problem.rests[token] or is_worthwhile or problem.gold[token] < 0)
+        if problem.rests[token]:
+            problem.rests[token] -= 1
+        elif not is_worthwhile and problem.gold[token] >= 0:
+            has_rival = buffers.slots.candidates[t, 1] != NO_LABEL
+            problem.rests[token] = 1 if has_rival else settings.rest
         if _is_settled(buffers.slots.candidates, t):
             continue
+        if is_worthwhile:
+            for row in rows_of(problem.features, token):
+                prefetch(rows.squares, row)
         _list_pair(problem, t, last_listed, buffers)
         last_listed, side = t, t % 2
         if is_worthwhile:
-            own = slice(starts[token], starts[token + 1])
             store(gradient.by_slot, (0,), by_slot)
-            step(rows, feature_rows[own], values[own], settings.rate, damping, number, buffers.listed, side, gradient)
+            step(rows, rows_of(problem.features, token), rate, damping, buffers.listed, side, gradient)
         for p in range(1, np.int64(stops[1 - side]) if t > 0 and len(problem.chain_rows) else 1):
             by_slot = spread(0.0)
             for a in range(SLOTS):
@@ -246,4 +265,4 @@ def _descend(
                 column = np.int64(columns[1 - side, p])
                 store(gradient.by_slot, (0,), by_slot)
                 chain_row = problem.chain_rows[column : column + 1]
-                step(rows, chain_row, ones, settings.chain_rate, damping, number, buffers.listed, side, gradient)
+                step(rows, chain_row, chain_rate, damping, buffers.listed, side, gradient)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import borrowed, inline, kernel, routine
+from pipeline.compiled import borrowed, inline, kernel
 
 FULL_SHARE = 6  # a row with one column in so many is given them all, since whole `Lanes` are then faster
 LEAST_ROOM = 4
@@ -26,7 +26,6 @@ class Growing(NamedTuple):
     """Cells in training. A row that is not full has room for the next power of two, and moves when that is used."""
 
     cells: Cells
-    sums: np.ndarray  # (cells,): of each change times its step's number, to average by
     squares: np.ndarray  # (rows,): AdaGrad's sums of squared gradients
     n_used: np.ndarray  # (1,): the first free cell
     width: int
@@ -43,7 +42,7 @@ def is_full(start: np.uint64, stop: np.uint64, width: int) -> bool:
     return stop - start == np.uint64(width)
 
 
-@routine
+@inline
 def new_cell(rows: Growing, row: int, column: int) -> np.int64:
     """Return the place of a new cell of a row, or -1 if there is no room. A row that is full has it already."""
     bounds, columns, weights = rows.cells
@@ -60,7 +59,6 @@ def new_cell(rows: Growing, row: int, column: int) -> np.int64:
         for i in range(count):
             place = moved + (columns[start + i] if fills else i)
             columns[place], weights[place] = columns[start + i], weights[start + i]
-            rows.sums[place] = rows.sums[start + i]
         bounds[row, 0] = start = moved
         if fills:
             for c in range(room):

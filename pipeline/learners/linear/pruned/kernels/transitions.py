@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import borrowed, inline, kernel, routine
-from pipeline.compiled.lanes import aligned_empty, load, padded, spread, store
+from pipeline.compiled import inline, routine
+from pipeline.compiled.lanes import aligned_empty, load, spread, store
 from pipeline.lattice.pruned import NO_LABEL
-from pipeline.learners.linear.pruned.kernels.candidates import SLOTS, best_through, choose, look_ahead, trace_best
+from pipeline.learners.linear.pruned.kernels.candidates import SLOTS
 from pipeline.learners.linear.pruned.kernels.emissions import Tags
 from pipeline.learners.linear.pruned.kernels.rows import Cells, is_full, span_of
 
@@ -99,42 +99,5 @@ class Slots(NamedTuple):
 
 def slots_for(n_tokens: int, tags: Tags) -> Slots:
     candidates = np.empty((n_tokens, SLOTS), np.int32)
-    ranks = np.empty(padded(len(tags.terms)) + SLOTS + 1, np.int64)
+    ranks = np.empty(len(tags.halves) + SLOTS + 1, np.int64)
     return Slots(candidates, aligned_empty(n_tokens, SLOTS), aligned_empty(n_tokens, 1, SLOTS, SLOTS), ranks)
-
-
-@kernel
-def prune(
-    cells: Cells,
-    chain_rows: np.ndarray,
-    tags: Tags,
-    starts: np.ndarray,
-    emissions: np.ndarray,
-    required: np.ndarray,
-    ahead: np.ndarray,
-    listed: Listed,
-    rough: np.ndarray,
-    slots: Slots,
-) -> None:
-    """Fill the slots of sentences laid end to end. With plain tags, `ahead` has one gap and `rough` is `emissions`.
-
-    A sentence of spans that is given no `required` states gets those of its best legal path.
-    """
-    cells, tags, emissions, listed, rough, slots = borrowed((cells, tags, emissions, listed, rough, slots))
-    has_spans = ahead.shape[1] > 1
-    for i in range(len(starts) - 1):
-        start, stop = starts[i], starts[i + 1]
-        if has_spans:
-            look_ahead(emissions[start:stop], tags, ahead)
-            if required[start] == NO_LABEL:
-                trace_best(emissions[start:stop], tags, ahead, required[start:stop])
-            best_through(emissions[start:stop], tags, ahead, rough[start:stop])
-        for t in range(start, stop):
-            choose(rough[t], required[t], np.inf, slots.ranks, slots.candidates[t])
-            take_slots(emissions[t], rough[t], slots.candidates[t], slots.emissions[t])
-            list_columns(slots.candidates[t], t % 2, tags, listed)
-            clear_pairs(slots.transitions[t, 0])
-            if t > start:
-                score_pairs(cells, chain_rows, t % 2, listed, slots.transitions[t, 0])
-                if has_spans:
-                    forbid_illegal(slots.candidates[t - 1], slots.candidates[t], tags, slots.transitions[t, 0])
