@@ -40,14 +40,15 @@ _FORMATS[0xE0:] = [(_SIGNED, number, 0) for number in range(-32, 0)]
 
 
 class Attributes(NamedTuple):
+    starts: np.ndarray  # (items + 1,)
     keys: np.ndarray  # hashes of the names
     values: np.ndarray  # float64; infinite for an integer too large for that
 
 
-def of_plain_items(items: list[Any], n_attributes: int) -> Attributes | None:
+def of_plain_items(items: list[Any]) -> Attributes | None:
     """Read dictionaries of `TEXTS` and `NUMBERS`, and lists of `TEXTS`. Return None if there is anything else."""
     try:
-        return _unpacked(_packed(items), n_attributes)
+        return _unpacked(_packed(items), len(items))
     except (TypeError, ValueError):  # another type, or nesting without end
         return None
 
@@ -61,7 +62,7 @@ def of_fields(fields: list[str], given: list[Any]) -> Attributes:
     in_turn[::2], in_turn[1::2] = fields, given
     headers = msgpack.Packer()
     contents = _packed(in_turn).removeprefix(headers.pack_array_header(len(in_turn)))
-    attributes = _unpacked(headers.pack_array_header(1) + headers.pack_map_header(len(fields)) + contents, len(fields))
+    attributes = _unpacked(headers.pack_array_header(1) + headers.pack_map_header(len(fields)) + contents, 1)
     assert attributes
     return attributes
 
@@ -90,18 +91,20 @@ def _builtin(value: Any) -> str | float:
     raise TypeError(type(value))
 
 
-def _unpacked(message: bytes, n_attributes: int) -> Attributes | None:
-    attributes = Attributes(np.empty(n_attributes, np.uint64), np.ones(n_attributes))
-    return attributes if _read_items(np.frombuffer(message, np.uint8), *attributes) else None
+def _unpacked(message: bytes, n_items: int) -> Attributes | None:
+    room = len(message)  # an attribute takes at least a byte. Counting them first would take a pass over the items
+    starts, keys, values = np.zeros(n_items + 1, np.int64), np.empty(room, np.uint64), np.empty(room)
+    if not _read_items(np.frombuffer(message, np.uint8), starts, keys, values):
+        return None
+    return Attributes(starts, keys[: starts[-1]].copy(), values[: starts[-1]])
 
 
 @kernel
-def _read_items(message: np.ndarray, keys: np.ndarray, values: np.ndarray) -> bool:
-    """Return whether the message held just these many attributes, all plain. No bytes can lead it out of bounds."""
-    message, keys, values = borrowed((message, keys, values))
-    _, n_items, place = _header(message, 0)
-    n = 0
-    for _ in range(n_items):
+def _read_items(message: np.ndarray, starts: np.ndarray, keys: np.ndarray, values: np.ndarray) -> bool:
+    """Return whether the message held just these many items, all plain. No bytes can lead it out of bounds."""
+    message, starts, keys, values = borrowed((message, starts, keys, values))
+    place, n = _header(message, 0)[2], 0
+    for i in range(1, len(starts)):
         item_kind, n_fields, place = _header(message, place)
         if item_kind not in (_MAP, _ARRAY) or n + n_fields > len(keys):
             return False
@@ -109,17 +112,20 @@ def _read_items(message: np.ndarray, keys: np.ndarray, values: np.ndarray) -> bo
             kind, length, place = _header(message, place)
             if kind != _TEXT:
                 return False
-            keys[n], place = _hashed(_SEED, message, place, length)
+            key, place = _hashed(_SEED, message, place, length)
+            value = 1.0
             if item_kind == _MAP:
                 kind, argument, place = _header(message, place)
                 if kind == _TEXT:
-                    keys[n], place = _hashed(extend(keys[n], _COLON), message, place, argument)
+                    key, place = _hashed(extend(key, _COLON), message, place, argument)
                 elif kind in (_UNSIGNED, _SIGNED, _FLOAT):
-                    values[n] = _number(kind, argument)
+                    value = _number(kind, argument)
                 else:
                     return False
+            keys[np.uint64(n)], values[np.uint64(n)] = key, value
             n += 1
-    return n == len(keys)
+        starts[i] = n
+    return place == len(message)
 
 
 @inline
@@ -127,7 +133,7 @@ def _header(message: np.ndarray, place: int) -> tuple[int, int, int]:
     """Return the kind and the argument of the value at a place, and the place after them."""
     if place >= len(message):
         return _OTHER, 0, place
-    form = _FORMATS[message[place]]
+    form = _FORMATS[message[np.uint64(place)]]
     argument = int(form.argument)
     if not form.width:
         return form.kind, argument, place + 1

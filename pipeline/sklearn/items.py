@@ -42,26 +42,22 @@ def entries_of(items: Sequence[Any]) -> Entries:
     (['word:Port', 'length', 'near:words:to'], [1.0, 4.0, 1.0])
     """
     items = list(items)
-    if set(map(type, items)) <= {dict, list}:
-        starts = starts_of(items)
-        if attributes := of_plain_items(items, int(starts[-1])):
-            return _checked(starts, attributes, partial(_spelling, items))
+    if attributes := of_plain_items(items):
+        return _checked(attributes, partial(_spelling, items))
     fields, given = _spelling(items)
     fields, given, starts = _unnested(fields, given, starts_of(items))
     if not set(map(type, fields)) <= {str}:
         fields = list(map(_text, fields))
-    return _checked(starts, of_fields(fields, given), lambda: (fields, given))
+    return _checked(of_fields(fields, given)._replace(starts=starts), lambda: (fields, given))
 
 
-def _checked(
-    starts: np.ndarray, attributes: Attributes, spelling: Callable[[], tuple[list[str], list[Any]]]
-) -> Entries:
+def _checked(attributes: Attributes, spelling: Callable[[], tuple[list[str], list[Any]]]) -> Entries:
     if not (is_usable := np.abs(attributes.values) <= MAX_VALUE).all():
         field, given = (column[is_usable.argmin()] for column in spelling())
         if isinstance(given, int):
             raise StreamtagError(f"the feature {field!r} is too large a number: give identifiers as text")
         raise StreamtagError(f"the feature {field!r} is {given}, not a number within ±{MAX_VALUE:g}")
-    return Entries(starts, attributes.keys, attributes.values.astype(np.float32), spelling)
+    return Entries(attributes.starts, attributes.keys, attributes.values.astype(np.float32), spelling)
 
 
 def _spelling(items: list[Any]) -> tuple[list[Any], list[Any]]:

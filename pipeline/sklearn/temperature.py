@@ -13,15 +13,17 @@ from pipeline.learners.linear.solvers import minimise
 from pipeline.training.lbfgs import Search
 
 ONE_IN = 8  # sentences is held out
+N_RUNS = 4  # of consecutive sentences, so that a document's names and topics are held out with it
 UNLEARNING = Search(max_iterations=8, delta=0.0, period=0)
-SHORTFALL = 1.1  # those steps unlearn most but not all, so on dev data the best temperature is this much higher
+SHORTFALL = 1.07  # those steps unlearn most but not all, so on dev data the best temperature is this much higher
 BOUNDS = (0.7, 4.0)
 
 
 def held_out_temperature(free: FreeWeights, change: np.ndarray, c1: float, c2: float) -> tuple[float, int]:
     """Return the temperature that gives held-out marginals the least log loss, and the tokens that it rests on."""
     problem, lengths = free.problem, np.diff(free.problem.starts)
-    is_held = np.arange(len(lengths)) % ONE_IN == ONE_IN - 1
+    run_length = max(len(lengths) // (ONE_IN * N_RUNS), 1)
+    is_held = np.arange(len(lengths)) // run_length % ONE_IN == ONE_IN - 1
     tokens = np.repeat(is_held, lengths)
     gold = problem.gold[tokens]
     known = np.flatnonzero(gold >= 0)

@@ -1,4 +1,5 @@
 import sys
+from collections import OrderedDict
 
 import msgpack
 import numpy as np
@@ -31,14 +32,14 @@ def key(name):
 def test_names_are_hashed_by_code_point_and_numbers_are_read_whole(item):
     keys = [key(f"{field}:{value}" if isinstance(value, str) else field) for field, value in item.items()]
     values = [1.0 if isinstance(value, str) else float(value) for value in item.values()]
-    for attributes in of_plain_items([item], len(item)), of_fields(list(item), list(item.values())):
+    for attributes in of_plain_items([item]), of_fields(list(item), list(item.values())):
         assert (attributes.keys.tolist(), attributes.values.tolist()) == (keys, values)
 
 
 @pytest.mark.parametrize("length", [0, 15, 16, 2**16])
 def test_items_of_any_length_are_read(length):
     names = list(map(str, range(length)))
-    keys = of_plain_items([names, {}, dict.fromkeys(names, 2), *[[]] * length], 2 * length).keys.reshape(2, -1)
+    keys = of_plain_items([names, {}, dict.fromkeys(names, 2), *[[]] * length]).keys.reshape(2, -1)
     assert keys[0].tolist() == keys[1].tolist()
     assert keys[0, -3:].tolist() == list(map(key, names[-3:]))
 
@@ -50,16 +51,18 @@ def test_anything_else_is_left_to_the_caller_and_no_reference_is_kept():
     endless = []
     endless.append(endless)
     for odd in None, b"x", bytearray(), 1j, (), [], {}, Text("x"), endless, msgpack.ExtType(1, b"x"):
-        assert of_plain_items([{"a": 1, "b": odd}], 2) is None
-        assert of_plain_items([["a", odd]], 2) is None
+        assert of_plain_items([{"a": 1, "b": odd}]) is None
+        assert of_plain_items([["a", odd]]) is None
+    for odd in "a", ("a",), {"a"}, 1, None, OrderedDict(a=1):
+        assert of_plain_items([{}, odd]) is None
     before = sys.getrefcount(endless)
-    of_plain_items([endless], 1)
+    of_plain_items([endless])
     assert sys.getrefcount(endless) == before
 
 
 @given(st.binary(max_size=4), st.integers(0, 40), st.integers(0, 5))
-def test_a_message_that_is_cut_short_or_damaged_is_not_read_past_its_end(damage, place, n_attributes):
+def test_a_message_that_is_cut_short_or_damaged_is_not_read_past_its_end(damage, place, n_items):
     """Another thread may change the items while they are packed. The tests' kernels check their bounds."""
     message = msgpack.packb([{"word": "ක", "n": -300, "x": 0.5}, ["a"]])
     assert _unpacked(message[:place] + damage, 9) is None
-    assert (_unpacked(message, n_attributes) is not None) == (n_attributes == 4)
+    assert (_unpacked(message, n_items) is not None) == (n_items == 2)

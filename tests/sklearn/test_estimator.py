@@ -261,3 +261,18 @@ def test_marginals_of_an_overfitted_model_are_softened():
         return -np.mean([math.log(chances[label]) for chances, label in zip(marginals, labels[300:].flat, strict=True)])
 
     assert log_loss(CRF(**TUTORIAL)) < 0.9 * log_loss(sklearn_crfsuite.CRF(**TUTORIAL))
+
+
+def test_marginals_allow_for_new_documents():
+    """A name has one label throughout its document, and says nothing about the next."""
+    rng = np.random.default_rng(0)
+    names = np.repeat(np.arange(32), 10)[:, None] * 10 + rng.integers(10, size=(320, 6))
+    sentences = [[[f"name{name}"] for name in own] for own in names]
+    labels = rng.choice(["a", "b"], 320)[names].tolist()
+    shuffled = rng.permutation(320)
+
+    def chance(order):
+        crf = CRF(**TUTORIAL).fit([sentences[i] for i in order], [labels[i] for i in order])
+        return crf.predict_marginals_single(sentences[0])[0][labels[0][0]]
+
+    assert 0.5 < chance(range(320)) < chance(shuffled) - 0.01

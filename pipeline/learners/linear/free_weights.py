@@ -43,7 +43,7 @@ class FreeWeights:
         self.weights = weights
         self.places = choice.places(problem, weights)
         self.rows = self.places // weights.shape[1]
-        features, row_scales = _scaled(problem.features, len(weights))
+        features, row_scales = _scaled(_without_zeros(problem.features), len(weights))
         self.problem = problem._replace(features=features)
         self.scales = row_scales[self.rows]
         self.before = weights.take(self.places)
@@ -91,6 +91,15 @@ def gold_counts(problem: Problem, shape: tuple[int, ...], values: Sized = ()) ->
         pair_rows = np.column_stack([pair_rows, problem.word_rows[t, gold[t - 1]]])
     np.add.at(counts, (pair_rows, gold[t, None]), 1)
     return counts
+
+
+def _without_zeros(features: Features) -> Features:
+    """A false boolean helps to choose the features that get a weight, but after that it only takes time."""
+    starts, rows, values = features
+    if values.all():
+        return features
+    kept = np.flatnonzero(values != 0)
+    return Features(np.searchsorted(kept, starts), rows.take(kept), values.take(kept))
 
 
 def _scaled(features: Features, n_rows: int) -> tuple[Features, np.ndarray]:

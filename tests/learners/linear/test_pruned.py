@@ -15,6 +15,7 @@ from pipeline.learners.linear.pruned.model import PrunedModel
 from pipeline.learners.linear.pruned.parts import Parts
 from pipeline.learners.linear.pruned.table import SparseTable
 from pipeline.model.state import part_of
+from pipeline.model.table import Features
 from pipeline.transaction import Write
 
 CASES, GENDERS = "abcdefghijkl", "mnopqr"
@@ -142,6 +143,37 @@ def test_probabilities_agree_with_each_other(case):
     assert chances[0] == pytest.approx(prediction.probability, rel=1e-3)
     assert list(chances) == sorted(chances, reverse=True)
     assert len(set(map(tuple, paths))) == 5
+
+
+def test_among_many_span_types_a_confidence_is_the_share_that_is_right():
+    def noisy_names(n, rng):
+        types = rng.choices(TYPES, k=n)
+        cues = [type if rng.random() < 0.9 else rng.choice(TYPES) for type in types]
+        tokens = [["see", f"{cue}x", f"{cue}y", "now"] for cue in cues]
+        return tokens, [["O", f"B-{type}", f"I-{type}", "O"] for type in types]
+
+    tagger, (tokens, labels) = taught(noisy_names(600, random.Random(0))), noisy_names(400, random.Random(1))
+    predictions = tagger.predict_with_confidence(tokens)
+    stated = np.mean([prediction.spans[0][1] for prediction in predictions])
+    assert stated == pytest.approx(accuracy(tagger, (tokens, labels)) * 2 - 1, abs=0.1)  # the two Os are always right
+
+
+def test_a_sentence_gets_the_same_among_many_as_alone(case):
+    """Among many, a word's tokens share their sums and pairs are looked up in a table."""
+    tagger, (sentences, _) = case
+    sentences = [tokens[i % 3 :] for i, tokens in enumerate(sentences * 2)]
+    some, together = slice(0, None, 7), tagger.marginals(sentences)
+    for tokens, marginals in zip(sentences[some], together[some], strict=True):
+        np.testing.assert_allclose(tagger.marginals([tokens])[0], marginals, atol=1e-3)
+    assert tagger.predict_many(sentences) == [own.labels for own in tagger.predict_with_confidence(sentences)]
+
+
+def test_a_sum_of_any_number_of_rows_is_right(morphology):
+    model = morphology.model
+    weights = model.weights(model.table.index.keys[:150])[:, : len(morphology.labels)]
+    for n in (0, 1, 64, 65, 150):
+        [summed] = model._sums(Features(np.array([0, n]), np.arange(1, n + 1, dtype=np.int32)))
+        np.testing.assert_allclose(summed[: weights.shape[1]], weights[:n].sum(axis=0), atol=1e-3)
 
 
 def test_a_text_has_the_confidences_of_its_tokens(spans):

@@ -33,19 +33,20 @@ class Tuning(NamedTuple):
     stretch: float  # as in `LinearLearner`
 
 
-FOR_TAGS, FOR_SPANS = Tuning(4.0, 0.7, 400.0, 2, 5.0, 0.14), Tuning(1.3, 0.7, 10.0, 1, 4.0, 0.35)
+FOR_TAGS, FOR_SPANS = Tuning(2.0, 0.4, 100.0, 2, 5.0, 0.14), Tuning(0.9, 0.7, 10.0, 1, 4.0, 0.3)
 # A large set of plain tags is mostly inflection, which endings show and which words well to the left govern.
 TAG_TEMPLATES = [
     *("spelling", "form", "shape", "shape suffix2"),
-    *(f"{affix}{n}" for affix in ("prefix", "suffix") for n in range(1, 7)),
+    *(f"prefix{n}" for n in range(2, 7)),
+    *(f"suffix{n}" for n in range(1, 7)),
     "|".join(f"infix{n}" for n in range(1, 6)),
     *("form@-2", "form@-1", "form@1", "form@2", "suffix3@-1", "suffix3@1"),
     *("form@-3|form@-4|form@-5", "prefix4@-1|prefix4@-2|prefix4@-3"),
     *("shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
-    *("form@-2 form@-1", "suffix2@-1 suffix2", "suffix2 suffix2@1"),
+    *("suffix2@-1 suffix2", "suffix2 suffix2@1"),
 ]
 FALLING = 0.6  # the share of an update's steps over which the rates fall
-LARGE_BATCH_TOKENS = 40_000  # of plain tags: past it, half the epochs score as well as all
+EPOCH_SHARES = {0: 1, 40_000: 2 / 3, 120_000: 1 / 2}  # for plain tags: past so many tokens, more gain next to nothing
 PART_TOKENS_PER_MEGABYTE, LEAST_PART_TOKENS = 700, 20_000
 CELLS_PER_FEATURE = 64  # room for each feature of each token: far more than is used, and only that is ever touched
 
@@ -136,5 +137,5 @@ def _tuning(batch: EncodedBatch) -> Tuning:
 
 
 def _n_passes(epochs: int, batch: EncodedBatch) -> int:
-    is_large = batch.words.starts[batch.n_new] > LARGE_BATCH_TOKENS and not batch.tagset.labels.has_spans
-    return math.ceil(epochs / 2) if is_large else epochs
+    n_tokens = 0 if batch.tagset.labels.has_spans else batch.words.starts[batch.n_new]
+    return math.ceil(epochs * min(share for least, share in EPOCH_SHARES.items() if n_tokens >= least))

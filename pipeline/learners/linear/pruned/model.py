@@ -112,8 +112,8 @@ class PrunedModel(LinearModel):
         rows = np.concatenate([[0], self.table.index.find(index.keys)], dtype=np.int32)
         tokens = np.argsort(words.types.astype(np.min_scalar_type(len(words))), kind="stable")  # short keys sort faster
         by_word = ByWord(tokens, np.bincount(words.types).cumsum(), rows.take(features.take(tokens, axis=0)))
-        parts = self.parts
-        score_words(self.table.cells, by_word, parts.tags, parts.scratch(), aligned_empty(parts.width), emissions, slots)
+        shared = aligned_empty(self.parts.width)
+        score_words(self.table.cells, by_word, self.parts.tags, self.parts.scratch(), shared, emissions, slots)
 
     def _allowed_emissions(self, words: Words, pins: Pins) -> np.ndarray:
         emissions = self._emissions(words)
@@ -148,7 +148,8 @@ class PrunedModel(LinearModel):
         ahead = np.empty((np.diff(starts).max() + 1, tags.leaves.max() + 1), np.float32)
         rough = aligned_empty(*emissions.shape) if ahead.shape[1] > 1 else emissions
         prune(tags, starts, emissions, required, ahead, rough, slots)
-        return self._linked(slots, starts, None if self.tagset.forbids_pairs else rough)  # a pruned one may be forbidden
+        has_rough = not self.tagset.forbids_pairs  # or else a pruned state may be a forbidden one
+        return self._linked(slots, starts, rough if has_rough else None)
 
     def _linked(self, slots: Slots, starts: np.ndarray, rough: np.ndarray | None) -> PrunedLattice:
         """Score the pairs of candidates. With no `rough` scores, the pruned states get no probability."""
@@ -162,4 +163,7 @@ class PrunedModel(LinearModel):
             slots.transitions[1:, 0][is_forbidden] = -np.inf
         if rough is None:
             rough = np.broadcast_to(np.float32(-np.inf), (len(candidates), len(states)))
-        return PrunedLattice(slots.emissions, slots.transitions, starts, candidates, rough[:, : len(states)])
+        rough = rough[:, : len(states)]
+        # With spans, the temperature would give most of the probability to the many unlikely states, so it is undone.
+        rough_temperature = 1 / self.temperature if states.has_spans else 1.0
+        return PrunedLattice(slots.emissions, slots.transitions, starts, candidates, rough, rough_temperature)

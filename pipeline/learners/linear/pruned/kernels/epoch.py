@@ -10,7 +10,16 @@ from pipeline.compiled.prefetch import prefetch
 from pipeline.lattice.pruned import NO_LABEL
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
 from pipeline.learners.linear.pruned.kernels.candidates import SLOTS, best_through, choose, look_ahead, trace_best
-from pipeline.learners.linear.pruned.kernels.emissions import Scratch, Tags, prefetch_bounds, prefetch_rows, rows_of, add_rows, begin_token, add_parts
+from pipeline.learners.linear.pruned.kernels.emissions import (
+    Scratch,
+    Tags,
+    add_parts,
+    add_rows,
+    begin_token,
+    prefetch_bounds,
+    prefetch_rows,
+    rows_of,
+)
 from pipeline.learners.linear.pruned.kernels.rows import Growing
 from pipeline.learners.linear.pruned.kernels.step import Gradient, gradient_for, step
 from pipeline.learners.linear.pruned.kernels.transitions import (
@@ -89,7 +98,13 @@ def buffers_for(problem: Problem, scratch: Scratch) -> Buffers:
 
 @kernel
 def run_epoch(
-    order: np.ndarray, shares: np.ndarray, problem: Problem, rows: Growing, settings: Settings, buffers: Buffers, losses: np.ndarray,
+    order: np.ndarray,
+    shares: np.ndarray,
+    problem: Problem,
+    rows: Growing,
+    settings: Settings,
+    buffers: Buffers,
+    losses: np.ndarray,
 ) -> None:
     """Take one step for each sentence in `order`, at that share of the rates, noting its loss beforehand."""
     problem, rows, buffers = borrowed((problem, rows, buffers))

@@ -11,11 +11,11 @@ from pipeline.learners.linear.pruned.kernels.candidates import SLOTS, best_throu
 from pipeline.learners.linear.pruned.kernels.emissions import (
     Scratch,
     Tags,
+    add_parts,
     add_rows,
+    begin_token,
     prefetch_bounds,
     prefetch_rows,
-    add_parts,
-    begin_token,
 )
 from pipeline.learners.linear.pruned.kernels.rows import Cells
 from pipeline.learners.linear.pruned.kernels.transitions import (
