@@ -264,15 +264,15 @@ def test_marginals_of_an_overfitted_model_are_softened():
 
 
 def test_marginals_allow_for_new_documents():
-    """A name has one label throughout its document, and says nothing about the next."""
+    """A name has one label throughout its document, and perhaps another in the next."""
     rng = np.random.default_rng(0)
     names = np.repeat(np.arange(32), 10)[:, None] * 10 + rng.integers(10, size=(320, 6))
-    sentences = [[[f"name{name}"] for name in own] for own in names]
+    sentences = [[[f"name{name % 150}"] for name in own] for own in names]
     labels = rng.choice(["a", "b"], 320)[names].tolist()
     shuffled = rng.permutation(320)
 
-    def chance(order):
+    def sureness(order):
         crf = CRF(**TUTORIAL).fit([sentences[i] for i in order], [labels[i] for i in order])
-        return crf.predict_marginals_single(sentences[0])[0][labels[0][0]]
+        return np.mean([max(token.values()) for token in crf.predict_marginals(sentences).ravel()])
 
-    assert 0.5 < chance(range(320)) < chance(shuffled) - 0.01
+    assert sureness(range(320)) < sureness(shuffled) - 0.03

@@ -46,7 +46,7 @@ TAG_TEMPLATES = [
     *("suffix2@-1 suffix2", "suffix2 suffix2@1"),
 ]
 FALLING = 0.6  # the share of an update's steps over which the rates fall
-EPOCH_SHARES = {0: 1, 40_000: 2 / 3, 120_000: 1 / 2}  # for plain tags: past so many tokens, more gain next to nothing
+LARGE_BATCH_TOKENS, HUGE_BATCH_TOKENS = 40_000, 120_000
 PART_TOKENS_PER_MEGABYTE, LEAST_PART_TOKENS = 700, 20_000
 CELLS_PER_FEATURE = 64  # room for each feature of each token: far more than is used, and only that is ever touched
 
@@ -100,7 +100,7 @@ class PrunedLearner(Learner):
         keys, problem = self._build_problem(parts, featuriser, batch)
         rows = table.fetch(keys, parts.width, CELLS_PER_FEATURE * len(problem.features.rows))
         before = rows.squares.copy()
-        losses = self._descend(problem, rows, parts, batch)
+        losses = self._descend(problem, rows, parts, batch, _n_passes(self.solver.epochs, batch, len(table)))
         moved = np.flatnonzero(rows.squares != before)
         return Changed(keys[moved - 1], rows.squares[moved], rows.cells, moved, self.solver.rate * NEGLIGIBLE), losses
 
@@ -116,11 +116,13 @@ class PrunedLearner(Learner):
         agrees, rests = batch.gold.agreeing(kinds) == 0, np.zeros(len(words), np.uint8)
         return index.keys, Problem(words.starts, gold, agrees, features, chain_rows, parts.tags, rests)
 
-    def _descend(self, problem: Problem, rows: Growing, parts: Parts, batch: EncodedBatch) -> list[float]:
+    def _descend(
+        self, problem: Problem, rows: Growing, parts: Parts, batch: EncodedBatch, n_passes: int
+    ) -> list[float]:
         """Train the rows. The rates end by falling to zero, which does what averaging would with no second array."""
         solver, lengths = self.solver, np.diff(problem.starts)
         buffers, losses = buffers_for(problem, parts.scratch()), np.zeros(len(lengths))
-        tuning, orders = _tuning(batch), batch.epochs(_n_passes(solver.epochs, batch))
+        tuning, orders = _tuning(batch), batch.epochs(n_passes)
         steps = solver.rate * tuning.rate, solver.rate * tuning.chain_rate, tuning.damping
         settings = Settings(*steps, self.margin, tuning.rest, tuning.beam, solver.best_path_only)
         shares = np.minimum(np.arange(orders.size, 0, -1) / (FALLING * orders.size), 1).reshape(orders.shape)
@@ -136,6 +138,10 @@ def _tuning(batch: EncodedBatch) -> Tuning:
     return FOR_SPANS if batch.tagset.labels.has_spans else FOR_TAGS
 
 
-def _n_passes(epochs: int, batch: EncodedBatch) -> int:
-    n_tokens = 0 if batch.tagset.labels.has_spans else batch.words.starts[batch.n_new]
-    return math.ceil(epochs * min(share for least, share in EPOCH_SHARES.items() if n_tokens >= least))
+def _n_passes(epochs: int, batch: EncodedBatch, n_known_features: int) -> int:
+    """A large batch of plain tags needs fewer passes, and a huge one fewer still if the model is large already."""
+    n_tokens = batch.words.starts[batch.n_new]
+    if batch.tagset.labels.has_spans or n_tokens <= LARGE_BATCH_TOKENS:
+        return epochs
+    is_top_up = n_known_features >= n_tokens > HUGE_BATCH_TOKENS
+    return math.ceil(epochs / 3 if is_top_up else 2 * epochs / 3)
