@@ -45,10 +45,13 @@ class Attributes(NamedTuple):
     values: np.ndarray  # float64; infinite for an integer too large for that
 
 
-def of_plain_items(items: list[Any]) -> Attributes | None:
-    """Read dictionaries of `TEXTS` and `NUMBERS`, and lists of `TEXTS`. Return None if there is anything else."""
+def of_plain_items(items: list[Any], *, skips_zeros: bool = False) -> Attributes | None:
+    """Read dictionaries of `TEXTS` and `NUMBERS`, and lists of `TEXTS`. Return None if there is anything else.
+
+    With `skips_zeros`, a field that is False or 0 may be left out.
+    """
     try:
-        return _unpacked(_packed(items), len(items))
+        return _unpacked(_packed(items), len(items), skips_zeros=skips_zeros)
     except (TypeError, ValueError):  # another type, or nesting without end
         return None
 
@@ -91,16 +94,18 @@ def _builtin(value: Any) -> str | float:
     raise TypeError(type(value))
 
 
-def _unpacked(message: bytes, n_items: int) -> Attributes | None:
+def _unpacked(message: bytes, n_items: int, *, skips_zeros: bool = False) -> Attributes | None:
     room = len(message)  # an attribute takes at least a byte. Counting them first would take a pass over the items
     starts, keys, values = np.zeros(n_items + 1, np.int64), np.empty(room, np.uint64), np.empty(room)
-    if not _read_items(np.frombuffer(message, np.uint8), starts, keys, values):
+    if not _read_items(np.frombuffer(message, np.uint8), skips_zeros, starts, keys, values):
         return None
     return Attributes(starts, keys[: starts[-1]].copy(), values[: starts[-1]])
 
 
 @kernel
-def _read_items(message: np.ndarray, starts: np.ndarray, keys: np.ndarray, values: np.ndarray) -> bool:
+def _read_items(
+    message: np.ndarray, skips_zeros: bool, starts: np.ndarray, keys: np.ndarray, values: np.ndarray
+) -> bool:
     """Return whether the message held just these many items, all plain. No bytes can lead it out of bounds."""
     message, starts, keys, values = borrowed((message, starts, keys, values))
     place, n = _header(message, 0)[2], 0
@@ -112,6 +117,11 @@ def _read_items(message: np.ndarray, starts: np.ndarray, keys: np.ndarray, value
             kind, length, place = _header(message, place)
             if kind != _TEXT:
                 return False
+            if skips_zeros and item_kind == _MAP and place + length < len(message):
+                kind, argument, after = _header(message, place + length)
+                if kind == _UNSIGNED and argument == 0:
+                    place = after
+                    continue
             key, place = _hashed(_SEED, message, place, length)
             value = 1.0
             if item_kind == _MAP:

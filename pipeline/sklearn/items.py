@@ -51,6 +51,14 @@ def entries_of(items: Sequence[Any]) -> Entries:
     return _checked(of_fields(fields, given)._replace(starts=starts), lambda: (fields, given))
 
 
+def entries_for_tagging(items: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the starts, keys and values of `entries_of`, perhaps without zeros. False booleans are often half."""
+    attributes = of_plain_items(items, skips_zeros=True)
+    if attributes and (np.abs(attributes.values) <= MAX_VALUE).all():
+        return attributes.starts, attributes.keys, attributes.values.astype(np.float32)
+    return entries_of(items)[:3]
+
+
 def _checked(attributes: Attributes, spelling: Callable[[], tuple[list[str], list[Any]]]) -> Entries:
     if not (is_usable := np.abs(attributes.values) <= MAX_VALUE).all():
         field, given = (column[is_usable.argmin()] for column in spelling())

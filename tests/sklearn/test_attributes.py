@@ -44,6 +44,13 @@ def test_items_of_any_length_are_read(length):
     assert keys[0, -3:].tolist() == list(map(key, names[-3:]))
 
 
+def test_skipping_zeros_leaves_all_else():
+    items = [{"a": False, "b": "", "c": 0}, {"a": 0}, ["a", "\0"], {"a": True, "b": 0, "c": -0.5}]
+    starts, keys, values = of_plain_items(items, skips_zeros=True)
+    assert (starts.tolist(), values.tolist()) == ([0, 1, 1, 3, 5], [1, 1, 1, 1, -0.5])
+    assert keys.tolist() == list(map(key, ["b:", "a", "\0", "a", "c"]))
+
+
 def test_anything_else_is_left_to_the_caller_and_no_reference_is_kept():
     class Text(str):
         __slots__ = ()
@@ -65,4 +72,5 @@ def test_a_message_that_is_cut_short_or_damaged_is_not_read_past_its_end(damage,
     """Another thread may change the items while they are packed. The tests' kernels check their bounds."""
     message = msgpack.packb([{"word": "ක", "n": -300, "x": 0.5}, ["a"]])
     assert _unpacked(message[:place] + damage, 9) is None
+    assert _unpacked(message[:place] + damage, 9, skips_zeros=True) is None
     assert (_unpacked(message, n_items) is not None) == (n_items == 2)

@@ -33,7 +33,7 @@ class Tuning(NamedTuple):
     stretch: float  # as in `LinearLearner`
 
 
-FOR_TAGS, FOR_SPANS = Tuning(2.0, 0.4, 100.0, 2, 5.0, 0.14), Tuning(3.0, 0.7, 100.0, 1, 4.0, 0.3)
+FOR_TAGS, FOR_SPANS = Tuning(2.0, 0.4, 100.0, 2, 5.0, 0.14), Tuning(2.5, 0.7, 100.0, 1, 4.0, 0.3)
 # A large set of plain tags is mostly inflection, which endings show and which words well to the left govern.
 TAG_TEMPLATES = [
     *("spelling", "form", "shape", "shape suffix2"),
