@@ -100,9 +100,19 @@ def add_rows(cells: Cells, rows: np.ndarray, before: np.ndarray, scratch: Scratc
 
 
 @routine
-def begin_token(tags: Tags, scratch: Scratch, lane: int, emissions: np.ndarray, t: int) -> None:
-    """Fill row t with each state's own column of `of_columns`, and then with -inf. Its parts wait in a lane."""
+def begin_token(
+    cells: Cells,
+    rows: np.ndarray,
+    before: np.ndarray,
+    tags: Tags,
+    scratch: Scratch,
+    lane: int,
+    emissions: np.ndarray,
+    t: int,
+) -> None:
+    """Fill row t with each state's own column of `before` plus the rows, then with -inf. Its parts wait in a lane."""
     of_columns, own, scores = scratch.of_columns, tags.own_columns, emissions[t]
+    add_rows(cells, rows, before, scratch, of_columns)
     store(scores, (len(scores) - LANES,), -np.inf)
     for c in range(0, len(own), LANES):
         if c + LANES <= len(own) and own[np.uint64(c + LANES - 1)] - own[np.uint64(c)] == LANES - 1:
@@ -137,7 +147,6 @@ def score_tokens(cells: Cells, features: Features, tags: Tags, scratch: Scratch,
     cells, features, tags, scratch, emissions = borrowed((cells, features, tags, scratch, emissions))
     for t in range(len(emissions)):
         lane = t % LANES
-        add_rows(cells, rows_of(features, t), scratch.zeros, scratch, scratch.of_columns)
-        begin_token(tags, scratch, lane, emissions, t)
+        begin_token(cells, rows_of(features, t), scratch.zeros, tags, scratch, lane, emissions, t)
         if lane == LANES - 1 or t == len(emissions) - 1:
             add_parts(tags, scratch, lane + 1, emissions)

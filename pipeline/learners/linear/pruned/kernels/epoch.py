@@ -14,7 +14,6 @@ from pipeline.learners.linear.pruned.kernels.emissions import (
     Scratch,
     Tags,
     add_parts,
-    add_rows,
     begin_token,
     prefetch_bounds,
     prefetch_rows,
@@ -136,8 +135,8 @@ def _score_tokens(problem: Problem, start: int, stop: int, rows: Growing, buffer
             while coming < stop - 1 and (coming <= t or problem.rests[coming]):
                 coming += 1
             prefetch_rows(rows.cells, rows_of(problem.features, coming))
-            add_rows(rows.cells, rows_of(problem.features, t), scratch.zeros, scratch, scratch.of_columns)
-            begin_token(problem.tags, scratch, np.int64(n_waiting), emissions, t - start)
+            own, lane = rows_of(problem.features, t), np.int64(n_waiting)
+            begin_token(rows.cells, own, scratch.zeros, problem.tags, scratch, lane, emissions, t - start)
             n_waiting += 1
         if n_waiting == LANES or (n_waiting and t == stop - 1):
             add_parts(problem.tags, scratch, np.int64(n_waiting), emissions)

@@ -73,9 +73,9 @@ def score_words(
         for k in range(start, stop):
             prefetch_bounds(cells, rows[min(k + 2, last)])
             prefetch_rows(cells, rows[min(k + 1, last), n_shared if k + 1 < stop else 0 :])
-            lane = k % LANES
-            add_rows(cells, rows[k, n_shared:], shared if n_shared else scratch.zeros, scratch, scratch.of_columns)
-            begin_token(tags, scratch, lane, emissions, lane if chooses else tokens[k])
+            lane, before = k % LANES, shared if n_shared else scratch.zeros
+            t = lane if chooses else tokens[k]
+            begin_token(cells, rows[k, n_shared:], before, tags, scratch, lane, emissions, t)
             if lane == LANES - 1 or k == last:
                 add_parts(tags, scratch, lane + 1, emissions)
                 if chooses:
