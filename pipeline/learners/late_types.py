@@ -23,6 +23,7 @@ from pipeline.training.rehearsal import Example
 from pipeline.transaction import commit
 
 LEAST_WORDS = 16  # distinct ones in a type's spans, before any guess is made
+LEAST_LEAD = 1.5  # of a guess over O, for each token. A near tie should not replace what a person wrote
 BLOCK_SENTENCES = 1024
 
 
@@ -94,7 +95,9 @@ def _guess(model: Model, examples: Sequence[Example], type: str) -> list[Example
     words = Words([example.sentence for example in examples])
     known = [["O" if _is_of(label, type) else label for label in example.labels] for example in examples]
     gold = tagset.encode(known, words.starts, [example.marks for example in examples])
-    paths = model.best_paths_with(words, gold.agreeing(gold.values))
+    bonuses = gold.agreeing(gold.values)
+    bonuses[:, tagset.states.ids["O"]] += LEAST_LEAD
+    paths = model.best_paths_with(words, bonuses)
     guessed = []
     for example, old, new in zip(examples, known, tagset.decode(paths, words.starts), strict=True):
         labels = (

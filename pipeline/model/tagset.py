@@ -73,6 +73,10 @@ class Tagset:
     def forbids_pairs(self) -> bool:
         return len(self._forbidden) > 0
 
+    @property
+    def has_lexicon(self) -> bool:
+        return len(self._lexicon) > 0
+
     def is_forbidden(self, previous: np.ndarray, states: np.ndarray) -> np.ndarray:
         """Return whether the user forbids each pair of states. The arrays broadcast."""
         label_of = self.states.label_of
@@ -108,7 +112,7 @@ class Tagset:
     def restrict_tokens(self, emissions: np.ndarray, words: Words, pins: Pins) -> None:
         """Do to (tokens, states) scores all of `restrict` that does not concern pairs of states."""
         self.states.restrict_ends(emissions, words.starts)
-        if len(self._lexicon):
+        if self.has_lexicon:
             rows = self._lexicon.find(words.attribute("spelling"))
             permitted = np.unpackbits(self._lexicon_labels[rows], axis=1).view(bool)
             emissions += as_scores(permitted.take(self.states.label_of, axis=1))

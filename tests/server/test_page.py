@@ -147,7 +147,7 @@ def test_a_tablet_splits_and_labels_by_touch(visit):
 
 def test_a_corrected_tag_changes_those_around_it(visit, tmp_path):
     make_tagger("crf", forbidden_pairs=[("PRON", tag) for tag in ("DET", "NOUN", "PRON")]).save(tmp_path / "m")
-    page, project = visit("x y\nq r\n", ["DET", "NOUN", "PRON", "VERB"], are_tags=True)
+    page, project = visit("x y\nX Y\n", ["DET", "NOUN", "PRON", "VERB"], are_tags=True)
     press(page, "1 Enter")
     expect(page.locator("#problem")).to_contain_text("every token")
     press(page, "n o Enter")

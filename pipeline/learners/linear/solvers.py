@@ -17,7 +17,6 @@ from pipeline.model import Rows
 from pipeline.training import EncodedBatch
 from pipeline.training.lbfgs import Iterate, Objective, Penalty, Search, iterates
 
-BURN_IN = 0.3  # the share of epochs that the average leaves out
 DECAYING = 0.5  # the share of steps over which the rate falls to 0. That scores as well as averaging the weights
 NEGLIGIBLE = 0.025  # of the rate. Four weights in five are smaller; dropping them costs no score and shrinks the file
 STEPS_AT_ONCE = 1024  # a kernel cannot be interrupted

@@ -39,7 +39,7 @@ class PrunedModel(LinearModel):
     def best_paths(self, words: Words, pins: Pins = None, lattice: Lattice | None = None) -> np.ndarray:
         """Where any state may stand anywhere, a token's scores need not be kept once its candidates are chosen."""
         tagset = self.tagset
-        has_rules = tagset.states.has_spans or tagset.forbids_pairs or len(tagset._lexicon) > 0
+        has_rules = tagset.states.has_spans or tagset.forbids_pairs or tagset.has_lexicon
         if lattice is None and pins is None and not has_rules:
             slots = slots_for(len(words), self.parts.tags)
             self._score(words, aligned_empty(LANES, padded(len(tagset.states))), slots)
