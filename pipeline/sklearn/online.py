@@ -151,7 +151,7 @@ class AROW(MistakeDriven):
     def epochs(self, stepper: Stepper, batch: EncodedBatch) -> Iterator[Iterate]:
         """A model keeps no variances, so a weight learnt before takes its own from its row's squared gradients."""
         free = stepper.free
-        evidence = stepper.state.parameters.squares[free.rows] * (free.before != 0)
+        evidence = stepper.state.squares[free.rows] * (free.before != 0)
         stepper.state.variances.ravel()[free.places] = 1 / (1 / self.variance + evidence / self.gamma)
         return super().epochs(stepper, batch)
 
@@ -198,7 +198,7 @@ class L2SGD(OnlineSolver):
 
     def _calibrated(self, stepper: Stepper, sample: np.ndarray, decay: float) -> float:
         """Return the eta that does best in one pass over the sample, trying ever larger ones and then smaller."""
-        usage = stepper.state.parameters.squares
+        usage = stepper.state.squares
         old_usage = usage.copy()
         stepper.run(sample, np.zeros(len(sample)), Rule(), best_path_only=False)
         untrained = stepper.state.losses[sample].sum()
