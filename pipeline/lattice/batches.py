@@ -3,7 +3,8 @@
 import numpy as np
 
 from pipeline.compiled import borrowed, kernel
-from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, steps_of, viterbi
+from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, steps_of
+from pipeline.lattice.viterbi import reach_of, viterbi
 
 
 @kernel
@@ -16,11 +17,14 @@ def decode(
     scores: np.ndarray,
 ) -> None:
     emissions, transitions, best, paths = borrowed((emissions, transitions, best, paths))
+    reach = reach_of(transitions)
     for i in range(len(scores)):
         start, stop = starts[i], starts[i + 1]
-        scores[i] = viterbi(
-            emissions[start:stop], transitions[steps_of(transitions, start, stop)], best, paths[start:stop]
-        )
+        own = transitions[steps_of(transitions, start, stop)]
+        if reach < np.inf:
+            scores[i] = viterbi(emissions[start:stop], own, best, paths[start:stop], reach)
+        else:  # this call is compiled apart, without the tests for a reach
+            scores[i] = viterbi(emissions[start:stop], own, best, paths[start:stop])
 
 
 @kernel

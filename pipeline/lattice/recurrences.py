@@ -1,4 +1,4 @@
-"""Forward, backward and Viterbi over one sentence.
+"""Forward and backward over one sentence.
 
     emissions[t, c]           the score of label c at token t
     transitions[t, a, b, c]   the score of label c at token t, after label b, after context a
@@ -50,18 +50,28 @@ def exponentiate(transitions: np.ndarray, factors: np.ndarray) -> float:
 
 
 @inline
-def _arriving(factors: np.ndarray, alpha: np.ndarray, t: int, context: int, c: int) -> Any:
-    """Return the mass that reaches the `Lanes` of labels from c, in this context, at token t.
+def predecessor_places(transitions: np.ndarray, t: int, context: int, c: int) -> tuple[Any, Any, Any, Any]:
+    """Lay `predecessor` out as strides through flat arrays, which spares a loop over them all arithmetic.
 
-    `predecessor` is laid out as strides through flat arrays, which spares the loop all arithmetic. There are two
-    running sums, so that the processor need not wait for one addition to start the next.
+    Return the place of the first one's transition to label c, its place in a table of states, and the stride of each.
     """
-    _, n_contexts, n_labels, width = factors.shape
+    _, n_contexts, n_labels, width = transitions.shape
     a, b = predecessor(n_contexts, context, 0)
-    i = np.uint64(((step_of(factors, t) * n_contexts + a) * n_labels + b) * width + c)
+    i = np.uint64(((step_of(transitions, t) * n_contexts + a) * n_labels + b) * width + c)
     j = np.uint64(((t - 1) * n_contexts + a) * width + b)
     i_stride = np.uint64(width if n_contexts == 1 else n_labels * width)
     j_stride = np.uint64(1 if n_contexts == 1 else width)
+    return i, j, i_stride, j_stride
+
+
+@inline
+def _arriving(factors: np.ndarray, alpha: np.ndarray, t: int, context: int, c: int) -> Any:
+    """Return the mass that reaches the `Lanes` of labels from c, in this context, at token t.
+
+    There are two running sums, so that the processor need not wait for one addition to start the next.
+    """
+    _, n_contexts, n_labels, _ = factors.shape
+    i, j, i_stride, j_stride = predecessor_places(factors, t, context, c)
     n_predecessors = n_labels if n_contexts == 1 else n_contexts
     arcs, masses = flattened(factors), flattened(alpha)
     even, odd = spread(0.0), spread(0.0)
@@ -149,50 +159,6 @@ def backward(factors: np.ndarray, alpha: np.ndarray, local: np.ndarray, beta: np
                     onward = onward + flow
                 beta[0, a, b] = total(onward)
     return peak(magnification) < MAX_MAGNIFICATION
-
-
-@routine
-def viterbi(emissions: np.ndarray, transitions: np.ndarray, best: np.ndarray, path: np.ndarray) -> float:
-    """Write the best path and return its score, which is -inf if every path is forbidden.
-
-        best[t, b, c] = emissions[t, c] + max over a of best[t - 1, a, b] + transitions[t, a, b, c]
-
-    less a constant per token that keeps float32 precise. There are no back-pointers: finding the
-    predecessor again for the one state on the path is cheaper than noting it for all.
-    """
-    _, n_contexts, n_labels, width = transitions.shape
-    n_rows, n_predecessors = (1, n_labels) if n_contexts == 1 else (n_labels, n_contexts)
-    score, highest = 0.0, np.float32(0)
-    for t in range(len(emissions)):
-        step, top = step_of(transitions, t), spread(-np.inf)
-        for c in range(0, width, LANES):
-            for row in range(n_contexts):
-                arriving = spread(0.0 if t == 0 and row == n_contexts - 1 else -np.inf)
-                for k in range(n_predecessors if t > 0 and row < n_rows else 0):
-                    a, b = predecessor(n_contexts, row, k)
-                    arriving = maximum(load(transitions, (step, a, b, c)) + best[t - 1, a, b], arriving)
-                arriving = arriving + (load(emissions, (t, c)) - highest)
-                store(best, (t, row, c), arriving)
-                top = maximum(arriving, top)
-        highest = peak(top)
-        if not highest > -np.inf:
-            return -np.inf
-        score += highest
-    context, label, found = 0, 0, np.float32(-np.inf)
-    for a in range(n_contexts):
-        for b in range(n_labels):
-            if best[len(emissions) - 1, a, b] > found:
-                context, label, found = a, b, best[len(emissions) - 1, a, b]
-    for t in range(len(emissions) - 1, 0, -1):
-        path[t] = label
-        step, winner, found = step_of(transitions, t), 0, np.float32(-np.inf)
-        for k in range(n_predecessors):
-            a, b = predecessor(n_contexts, context, k)
-            candidate = best[t - 1, a, b] + transitions[step, a, b, label]
-            winner, found = (k, candidate) if candidate > found else (winner, found)
-        context, label = predecessor(n_contexts, context, winner)
-    path[0] = label
-    return score
 
 
 @inline

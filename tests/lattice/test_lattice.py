@@ -151,3 +151,20 @@ def test_loss_gradients_and_paths_match_pytorch_crf():
 def test_shapes_are_checked_before_any_kernel_runs(emissions, transitions, starts):
     with pytest.raises(ValueError, match=r"transitions|starts"):
         Lattice(np.zeros(emissions), np.zeros(transitions), starts)
+
+
+@pytest.mark.parametrize("n_labels", [2, 9, 49, 64, 65])
+@pytest.mark.parametrize("emission_scale", [0, 1, 10, 1000])
+def test_leaving_out_labels_beyond_reach_changes_no_path_even_among_ties(n_labels, emission_scale):
+    rng = np.random.default_rng(n_labels)
+    emissions = emission_scale * rng.integers(-3, 4, (200, n_labels)).astype(np.float32)
+    transitions = rng.integers(-3, 4, (n_labels, n_labels)).astype(np.float32)
+    best, pointers = emissions[0], []
+    for scores in emissions[1:]:
+        pointers.append((best[:, None] + transitions).argmax(axis=0))
+        best = (best[:, None] + transitions).max(axis=0) + scores
+    path = [best.argmax()]
+    for back in reversed(pointers):
+        path.append(back[path[-1]])
+    found, [score] = Lattice(emissions, transitions).best_paths()
+    assert (found.tolist(), score) == (path[::-1], best.max())

@@ -8,7 +8,8 @@ import numpy as np
 
 from pipeline.compiled import borrowed, inline, kernel
 from pipeline.compiled.lanes import LANES, aligned_zeros, load, store
-from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
+from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score
+from pipeline.lattice.viterbi import viterbi
 from pipeline.learners.linear.problem import Problem
 from pipeline.model.table import Features, add_weighted_rows
 from pipeline.training.adagrad import add_to_row, squared_norm

@@ -4,9 +4,9 @@ import numpy as np
 
 from pipeline.compiled import inline, routine
 from pipeline.compiled.lanes import LANES, load, maximum, peak, spread
+from pipeline.compiled.masks import MASK_BITS, at_least, take_lowest
 from pipeline.lattice.pruned import NO_LABEL
 from pipeline.learners.linear.pruned.kernels.emissions import Tags
-from pipeline.learners.linear.pruned.kernels.masks import MASK_BITS, at_least, take_lowest
 
 SLOTS = LANES  # the most candidates of a token
 WIDEST_BEAM = 1e8

@@ -8,7 +8,8 @@ from pipeline.compiled import borrowed, inline, kernel
 from pipeline.compiled.lanes import LANES, aligned_empty, aligned_zeros, load, spread, store, total
 from pipeline.compiled.prefetch import prefetch
 from pipeline.lattice.pruned import NO_LABEL
-from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score, viterbi
+from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score
+from pipeline.lattice.viterbi import viterbi
 from pipeline.learners.linear.pruned.kernels.candidates import SLOTS, best_through, choose, look_ahead, trace_best
 from pipeline.learners.linear.pruned.kernels.emissions import (
     Scratch,

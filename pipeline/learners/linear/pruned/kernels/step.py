@@ -6,8 +6,8 @@ import numpy as np
 
 from pipeline.compiled import inline, routine
 from pipeline.compiled.lanes import aligned_zeros, load, total
+from pipeline.compiled.masks import MASK_BITS, take_lowest
 from pipeline.learners.linear.pruned.kernels.candidates import SLOTS
-from pipeline.learners.linear.pruned.kernels.masks import MASK_BITS, take_lowest
 from pipeline.learners.linear.pruned.kernels.rows import Growing, is_full, new_cell, span_of
 from pipeline.learners.linear.pruned.kernels.transitions import Listed
 from pipeline.training.adagrad import step_size
