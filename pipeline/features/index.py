@@ -88,32 +88,35 @@ class KeyIndex:
     def add(self, keys: np.ndarray) -> np.ndarray:
         """Return each key's row, giving the next free one to a key that has none."""
         rows = np.empty(keys.shape, np.int32)
+        self._add_into(keys, rows)
+        return rows
+
+    def stage(self, keys: np.ndarray) -> Write:
+        """Return a write that adds the keys."""
+        return self.stage_with_rows(keys)[0]
+
+    def stage_with_rows(self, keys: np.ndarray) -> tuple[Write, np.ndarray]:
+        """Return a write that adds the keys, and an array that holds their rows once that write is made."""
+        room = len(self._known) - self._count
+        new = keys if len(keys) <= room else keys[self.find(keys) == 0]
+        if len(new) <= room:
+            rows = np.empty(keys.shape, np.int32)
+            return Write(partial(self._add_into, keys, rows), partial(self._truncate, self._count)), rows
+        larger = KeyIndex(self.keys, room=self._count + len(new))
+        rows = larger.add(keys)
+        return assign(self, **vars(larger)), rows
+
+    def _add_into(self, keys: np.ndarray, rows: np.ndarray) -> None:
         flat_keys, flat_rows, done = np.asarray(keys, np.uint64).ravel(), rows.ravel(), 0
         while True:
             self._count, done = _add(self._buckets, self._known, self._count, flat_keys, flat_rows, done)
             if done == rows.size:
-                return rows
+                return
             if self._count == MAX_KEYS:
                 raise MemoryError(f"more than {MAX_KEYS:,} distinct features at once: learn in smaller batches")
             known = self.keys
             self._reserve(2 * len(known))
             self.add(known)
-
-    def stage(self, keys: np.ndarray) -> Write:
-        """Return a write that adds the keys, and whose `apply` returns their rows."""
-        room = len(self._known) - self._count
-        new = keys if len(keys) <= room else keys[self.find(keys) == 0]
-        if len(new) <= room:
-            return Write(partial(self.add, keys), partial(self._truncate, self._count))
-        larger = KeyIndex(self.keys, room=self._count + len(new))
-        rows = larger.add(keys)
-        replacing = assign(self, **vars(larger))
-
-        def apply() -> np.ndarray:
-            replacing.apply()
-            return rows
-
-        return Write(apply, replacing.undo)
 
     def _truncate(self, count: int) -> None:
         self._buckets[self._buckets & _ROW > count] = 0

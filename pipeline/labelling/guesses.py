@@ -16,7 +16,7 @@ from pipeline.features import Words
 from pipeline.learners import Tagger
 from pipeline.learners.linear.gazetteer import Gazetteer
 from pipeline.model import Labelling
-from pipeline.model.confidence import Prediction
+from pipeline.model.prediction import Prediction
 from pipeline.training.rehearsal import Example
 
 JUDGED_SENTENCES = 200  # of the latest that the model remembers

@@ -92,3 +92,13 @@ def multiply_segments(
                     given += pairs[t, a, b, other]
                 chance *= pairs[t, a, b, c] / given
         chances[i] = chance
+
+
+@kernel
+def score_paths(
+    emissions: np.ndarray, transitions: np.ndarray, starts: np.ndarray, paths: np.ndarray, scores: np.ndarray
+) -> None:
+    for i in range(len(starts) - 1):
+        start, stop = starts[i], starts[i + 1]
+        own_transitions = transitions[steps_of(transitions, start, stop)]
+        scores[i] = path_score(emissions[start:stop], own_transitions, paths[start:stop])

@@ -117,11 +117,17 @@ class Lattice:
         paths = next_best_paths(best[..., : self.n_labels], self.transitions[..., : self.n_labels], n)
         return [(path, float(np.exp(log_chance - shortfall))) for path, shortfall in paths]
 
+    def path_probabilities(self, posterior: Posterior, paths: np.ndarray) -> np.ndarray:
+        """Given this lattice's posterior, return the probability that each whole sentence follows `paths`."""
+        scores = np.empty(len(self.lengths))
+        batches.score_paths(self.emissions, self.transitions, self.starts, self._checked(paths), scores)
+        return np.exp(np.minimum(scores - posterior.log_partitions, 0))
+
     def segment_probabilities(self, posterior: Posterior, paths: np.ndarray, segments: np.ndarray) -> np.ndarray:
         """Given a per-token posterior, return for each row (start, stop, last label) of `segments`
         the probability that those tokens follow `paths`, but for the last, which has the label given.
         """
-        segments = np.array(segments, np.int64).reshape(-1, 3)
+        segments = np.ascontiguousarray(segments, np.int64).reshape(-1, 3)
         start, stop, last = segments.T
         inside = (start >= 0) & (start < stop) & (stop <= len(posterior.pairs)) & (last >= 0) & (last < self.n_labels)
         if not inside.all():

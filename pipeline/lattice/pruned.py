@@ -52,15 +52,20 @@ class PrunedLattice(Lattice):
         kept = float((1 - self._chances_of_pruned().sum(axis=1)).prod(dtype=float))
         return [(self._labels_in(np.array(path)).tolist(), kept * chance) for path, chance in self._slots.n_best(n)]
 
+    def path_probabilities(self, posterior: Posterior, paths: np.ndarray) -> np.ndarray:
+        """The paths must be made of candidates."""
+        kept = self._slot_marginals(posterior).sum(axis=1, dtype=float)
+        of_slots = self._slots.path_probabilities(posterior, self._slots_of(paths))
+        return of_slots * np.multiply.reduceat(np.minimum(kept, 1), self.starts[:-1])
+
     def segment_probabilities(self, posterior: Posterior, paths: np.ndarray, segments: np.ndarray) -> np.ndarray:
         starts, stops, lasts = np.array(segments, np.int64).reshape(-1, 3).T
         is_last = self.candidates[stops - 1] == lasts[:, None]
-        path_slots = (self.candidates == paths[:, None]).argmax(axis=1)
-        marginals = np.take_along_axis(posterior.marginals, self.candidates, axis=1) * (self.candidates != NO_LABEL)
+        marginals = self._slot_marginals(posterior)
         kept = marginals.sum(axis=1)
         of_slots = posterior._replace(marginals=marginals / kept[:, None])
         in_slots = np.stack([starts, stops, is_last.argmax(axis=1)], axis=1)
-        chances = self._slots.segment_probabilities(of_slots, path_slots, in_slots) * is_last.any(axis=1)
+        chances = self._slots.segment_probabilities(of_slots, self._slots_of(paths), in_slots) * is_last.any(axis=1)
         log_kept = np.concatenate([[0], np.log(kept, dtype=float).cumsum()])
         return chances * np.exp(log_kept[stops] - log_kept[starts])
 
@@ -73,6 +78,16 @@ class PrunedLattice(Lattice):
         tokens, slots = np.nonzero(self.candidates != NO_LABEL)
         chances[tokens, self.candidates[tokens, slots]] = 0
         return chances
+
+    def _slot_marginals(self, posterior: Posterior) -> np.ndarray:
+        """Return the marginal of each slot's label. A token's add up to the probability that pruning kept."""
+        tokens = np.arange(len(self.candidates))[:, None]
+        marginals: np.ndarray = posterior.marginals[tokens, self.candidates] * (self.candidates != NO_LABEL)
+        return marginals
+
+    def _slots_of(self, labels: np.ndarray) -> np.ndarray:
+        slots: np.ndarray = (self.candidates == labels[:, None]).argmax(axis=1)
+        return slots
 
     def _labels_in(self, slots: np.ndarray) -> np.ndarray:
         return self.candidates[np.arange(len(slots)), slots]

@@ -13,11 +13,11 @@ from pipeline.corpus.text import split_in_chunks
 from pipeline.errors import require
 from pipeline.features import Words
 from pipeline.learners.breaks import Splitter
+from pipeline.learners.confidence import predictions
 from pipeline.learners.tagged_text import TaggedText
 from pipeline.learners.text_tagging import BLOCK_CHARACTERS, blocks_of, check_text, tag_together
 from pipeline.model import Labelling, LabelSet, Model, Prediction, Tagset
 from pipeline.model.blocks import BLOCK_FLOATS, BLOCK_TOKENS, by_block
-from pipeline.model.confidence import predictions
 from pipeline.model.model import require_paths
 from pipeline.model.tagset import Pins
 from pipeline.transaction import Locks
@@ -79,7 +79,7 @@ class Predicting:
         def default(n: int) -> Prediction:
             return Prediction(["O"] * n, [1.0] * n, [], 1.0)
 
-        return self._ask(predictions, sentences, default, pinned, threads, with_pairs=True)
+        return self._ask(predictions, sentences, default, pinned, threads)
 
     def tag_text(self, text: str) -> TaggedText:
         """Cut a text as the model's corpus was cut, and tag it. Offsets count the text's own characters."""
@@ -121,8 +121,6 @@ class Predicting:
         default: Callable[[int], T],
         pins: Pins = None,
         threads: int = 1,
-        *,
-        with_pairs: bool = False,
     ) -> list[T]:
         """`default` answers, by their length, for empty sentences and for all if there is no model."""
         sentences = checked_sentences(sentences, self.columns)
@@ -130,5 +128,5 @@ class Predicting:
         with self._locks.reading():
             if self.model is None:
                 return [default(len(tokens)) for tokens in sentences]
-            answer, floats = partial(question, self.model), self.model.floats_per_token(with_pairs=with_pairs)
+            answer, floats = partial(question, self.model), self.model.floats_per_token(with_pairs=False)
             return by_block(sentences, answer, partial(default, 0), pins=pins, threads=threads, floats_per_token=floats)

@@ -11,7 +11,7 @@ from pipeline.corpus.schemes import split_label
 from pipeline.errors import StreamtagError
 from pipeline.features import starts_of
 from pipeline.learners.breaks import Splitter
-from pipeline.learners.labelled import Labelled, label
+from pipeline.learners.confidence import Labelled, label
 from pipeline.learners.tagged_text import TaggedText, TextSpan
 from pipeline.model import Model
 

@@ -38,6 +38,23 @@ class States(LabelSet):
     def agrees(self) -> np.ndarray:
         return self.agreeing(np.r_[: len(self), self.least_gold : 0])
 
+    @cached_property
+    def twin_of(self) -> np.ndarray:
+        """For each state, the other one of its label, or itself if there is none."""
+        first = self._first_state[self.label_of]
+        last = first + self._has_twin[self.label_of]
+        return np.where(np.arange(len(self)) == first, last, first)
+
+    @cached_property
+    def inner_of(self) -> np.ndarray:
+        """For each state of a span, the one that goes on with a span of its type."""
+        return np.array([self.ids.get(join_label("I", split_label(state)[1]), 0) for state in self])
+
+    @cached_property
+    def type_of(self) -> list[str]:
+        """For each state of a span, its type."""
+        return [split_label(state)[1] for state in self]
+
     def agreeing(self, gold: np.ndarray) -> np.ndarray:
         """Return `agrees[gold]` without that table, which is the square of the states."""
         values = gold[:, None]

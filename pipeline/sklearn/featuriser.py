@@ -13,7 +13,7 @@ from pipeline.features.hashing import sequence_keys
 from pipeline.learners.linear.featuriser import Featuriser
 from pipeline.model import Table
 from pipeline.model.labels import by_sentence
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 from pipeline.sklearn.items import entries_for_tagging, entries_of
 
 BLOCK_TOKENS = 1024  # so that the user's objects stay in the processor's cache from one pass to the next

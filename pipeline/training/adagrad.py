@@ -28,3 +28,9 @@ def step_size(squares: np.ndarray, row: int, value: float, square: float, rate: 
     """
     squares[row] += value * value * square
     return -rate * value / np.sqrt(squares[row] + damping)
+
+
+@inline
+def decay(n_left: float, n_decaying: float) -> float:
+    """Return the share of the rate for a step. It is 1 until the last `n_decaying` steps, and then falls to 0."""
+    return min(n_left / n_decaying, 1.0)

@@ -25,7 +25,7 @@ KEPT_OF_MODEL_LABELS = 0.5
 _TOO_MANY_LABELS = f"this learner takes at most {MAX_DENSE_LABELS:,} labels, but the default crf takes {MAX_LABELS:,}"
 # Once a model remembers this many sentences, one more can do it little harm. A learner may then rehearse in only
 # some updates of a single sentence, and twice as much in those. That scores as well as rehearsing in them all.
-SETTLED_SENTENCES = 250
+AMPLE_SENTENCES = 250
 
 
 class Trained(NamedTuple):
@@ -43,7 +43,7 @@ class Learner(ABC):
 
     marks_ends = False  # see States
     rehearsal_pool = 0  # the epochs' worth of remembered sentences that an update draws; 0 if it needs none
-    rehearses_one_in = 1  # of the updates of a single sentence: see SETTLED_SENTENCES
+    rehearses_one_in = 1  # of the updates of a single sentence: see AMPLE_SENTENCES
 
     @abstractmethod
     def train(self, model: Any, batch: EncodedBatch) -> Trained:
@@ -161,7 +161,7 @@ class Trainer:
         """Return the remembered sentences to learn beside the new ones with these keys, and how many in each epoch."""
         wanted, one_in = self.replay * n_tokens, self.learner.rehearses_one_in
         is_routine = has_same_labels and not self.rare_types and not self.least_rehearsed
-        if one_in > 1 and len(keys) == 1 and is_routine and len(memory) >= SETTLED_SENTENCES:
+        if one_in > 1 and len(keys) == 1 and is_routine and len(memory) >= AMPLE_SENTENCES:
             if rng.random() * one_in > 1:
                 return [], 0
             wanted *= 2

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from pipeline.corpus.sentence import identity
 from pipeline.features import ATTRIBUTES, KeyIndex, Templates, Words, sentence_keys
 from pipeline.features.words import attribute_text
-from pipeline.model.table import Rows, Table
+from pipeline.model.rows import Rows
+from pipeline.model.table import Table
 
 # Cases, digits, precomposed letters, marks of several classes, Sinhala's split vowels, Hangul and joiners.
 LETTERS = "aAb1٢-éÉe\u0301\u0323ක\u0dd9\u0dca\u0dda\u0dcf\u0ddc\u200d한İ😀"

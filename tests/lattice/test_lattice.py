@@ -70,6 +70,14 @@ def test_best_paths_come_in_order(chain):
 
 
 @given(chains(), st.data())
+def test_path_probabilities(chain, data):
+    paths, _ = enumerate_paths(*chain)
+    lattice = Lattice(*chain)
+    path = data.draw(st.sampled_from(list(paths)))
+    assert lattice.path_probabilities(lattice.posterior(), np.array(path)) == pytest.approx([paths[path]], abs=2e-3)
+
+
+@given(chains(), st.data())
 def test_segment_probabilities(chain, data):
     paths, _ = enumerate_paths(*chain)
     lattice = Lattice(*chain)

@@ -27,7 +27,7 @@ TEXTS = ["😀 We visit  Port Zorvia. Quibco Zorvia hired Port Quib", "", " \n",
 )
 @pytest.mark.parametrize("cached_floats", [500, 2**18])
 def test_it_answers_as_predict_with_confidence_does(learner, options, scheme, cached_floats, monkeypatch):
-    monkeypatch.setattr("pipeline.learners.labelled.CACHED_FLOATS", cached_floats)
+    monkeypatch.setattr("pipeline.learners.confidence.CACHED_FLOATS", cached_floats)
     monkeypatch.setattr("pipeline.learners.text_tagging.BLOCK_CHARACTERS", 70)
     tagger = make_tagger(learner, **options)
     labels = [[label[-3:] + "x" for label in own] if scheme == "plain" else in_scheme(own, scheme) for own in LABELS]

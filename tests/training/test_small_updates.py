@@ -12,13 +12,13 @@ from pipeline.features import Words, join_keys
 from pipeline.features.hashing import sequence_keys
 from pipeline.training import EncodedBatch
 from pipeline.training.randomness import update_rng
-from pipeline.training.trainer import SETTLED_SENTENCES
+from pipeline.training.trainer import AMPLE_SENTENCES
 
-N_OLD = SETTLED_SENTENCES + 10
+N_OLD = AMPLE_SENTENCES + 10
 
 
 @pytest.fixture
-def settled():
+def experienced():
     tagger = make_tagger("crf")
     tagger.learn_many([["visit", f"w{i}", "today"] for i in range(N_OLD)], [["O", "B-LOC", "O"]] * N_OLD)
     return tagger
@@ -29,22 +29,22 @@ def rehearsed(tagger, tokens, labels):
     return tagger.history[-1]["rehearsed"]
 
 
-def test_a_settled_model_rehearses_in_some_updates_of_one_sentence(settled):
-    counts = [rehearsed(settled, ["see", f"v{i}", "now"], ["O", "B-LOC", "O"]) for i in range(160)]
+def test_a_model_with_an_ample_memory_rehearses_in_some_updates_of_one_sentence(experienced):
+    counts = [rehearsed(experienced, ["see", f"v{i}", "now"], ["O", "B-LOC", "O"]) for i in range(160)]
     assert 8 <= np.count_nonzero(counts) <= 36
 
 
-def test_a_young_model_a_new_label_and_a_longer_batch_always_rehearse(settled):
+def test_a_young_model_a_new_label_and_a_longer_batch_always_rehearse(experienced):
     young = make_tagger("crf")
     assert all([rehearsed(young, [f"v{i}"], ["X"]) for i in range(12)][1:])
     for i in range(6):
-        settled.learn_many([[f"a{i}"], [f"b{i}"]], [["O"], ["O"]])
-        assert settled.history[-1]["rehearsed"]
-    assert rehearsed(settled, ["Quibco"], ["B-ORG"])
+        experienced.learn_many([[f"a{i}"], [f"b{i}"]], [["O"], ["O"]])
+        assert experienced.history[-1]["rehearsed"]
+    assert rehearsed(experienced, ["Quibco"], ["B-ORG"])
 
 
 def test_a_stream_of_single_sentences_goes_on_exactly_after_saving(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.training.trainer.SETTLED_SENTENCES", 20)
+    monkeypatch.setattr("pipeline.training.trainer.AMPLE_SENTENCES", 20)
     corpus, tagger = read_corpus(SAMPLE), make_tagger("crf")
     tagger.learn_many(corpus.tokens[:100], corpus.labels[:100])
     tagger.save(tmp_path / "model")

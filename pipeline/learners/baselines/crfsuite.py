@@ -26,7 +26,7 @@ from pipeline.learners.tagger import Tagger
 from pipeline.model import Model, State, Table, Tagset
 from pipeline.model.model import NamedFeatures
 from pipeline.model.state import array_in, value_in
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 from pipeline.training import EncodedBatch, Learner, Trained
 
 N_NAMED = 20  # the strongest features of each label that keep their names; all others are only hashes

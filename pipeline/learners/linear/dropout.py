@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.compiled import inline, kernel
 from pipeline.features.hashing import extend
 from pipeline.learners.linear.gradient import Buffers
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 RARE_DROPOUT = 0.6  # the further chance of hiding a feature that occurs once. If it occurs n times, 1/n of this
 TELLING_TOKENS = 2_000  # in a smaller batch most features occur once, rare or not, so that chance is less

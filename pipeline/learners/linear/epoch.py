@@ -1,6 +1,6 @@
 """Steps of AdaGrad over a linear model's sentences.
 
-After a pass or two, most tokens are settled: their right label is all but certain, so they have nothing to teach.
+After an epoch or two, most tokens are settled: their right label is all but certain, so they have nothing to teach.
 A step takes their labels as given, and works only on the runs of tokens between them. This is LIBLINEAR's shrinking.
 """
 
@@ -23,8 +23,8 @@ from pipeline.learners.linear.gradient import (
     score_transitions,
 )
 from pipeline.learners.linear.problem import Problem
-from pipeline.model.table import Features
-from pipeline.training.adagrad import add_to_row, squared_norm, step_size
+from pipeline.model.sums import Features
+from pipeline.training.adagrad import add_to_row, decay, squared_norm, step_size
 
 DAMPING = np.float32(4)
 SETTLED = 0.003  # a token's chance of a wrong label, even when that is helped by the margin
@@ -43,7 +43,7 @@ class Parameters(NamedTuple):
 class Settings(NamedTuple):
     rate: float
     n_left: int  # the steps that are still to come, with those of this call
-    n_decaying: float  # over so many last steps, the rate falls to 0
+    n_decaying: float  # see `decay`
     best_path_only: bool = False  # as in `Loss`
     tolerance: float = 0.0  # likewise
     scale: float = 1.0  # of the features that dropout leaves, to make up for the hidden ones
@@ -71,8 +71,9 @@ def run_epoch(
     for k in range(len(order)):
         _prefetch_sentences(order, k, problem, parameters.is_settled)
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
-        seed = extend(np.uint64(settings.seed), settings.n_left - k)
-        rate = np.float32(settings.rate * min((settings.n_left - k - 0.5) / settings.n_decaying, 1))
+        n_left = settings.n_left - k
+        seed = extend(np.uint64(settings.seed), n_left)
+        rate = np.float32(settings.rate * decay(n_left - 0.5, settings.n_decaying))
         if not can_settle or seed % np.uint64(REVISITED_ONE_IN) == 0:
             clear(parameters.is_settled[start:stop])
         if not chain.n_steps:

@@ -12,7 +12,7 @@ from pipeline.learners.linear.class_features import ClassFeatures
 from pipeline.learners.linear.gazetteer import Gazetteer
 from pipeline.model import State, Table
 from pipeline.model.state import value_in
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 from pipeline.vectors.classes import WordClasses
 
 # Chosen by cross-validation on training and dev data of five corpora in four languages.

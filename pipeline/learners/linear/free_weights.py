@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.lattice import UNKNOWN
 from pipeline.learners.linear.problem import Problem
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 
 class FeatureChoice(NamedTuple):

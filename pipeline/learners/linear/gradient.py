@@ -11,7 +11,7 @@ from pipeline.compiled.lanes import LANES, aligned_zeros, load, store
 from pipeline.lattice.recurrences import backward, count_path, exponentiate, forward, path_score
 from pipeline.lattice.viterbi import viterbi
 from pipeline.learners.linear.problem import Problem
-from pipeline.model.table import Features, add_weighted_rows
+from pipeline.model.sums import Features, add_weighted_rows
 from pipeline.training.adagrad import add_to_row, squared_norm
 
 # Buffers with room for so many tokens, features and transitions are kept, since making them takes longer than a step.

@@ -12,11 +12,10 @@ from pipeline.learners.linear.model import Chain, LinearModel
 from pipeline.learners.linear.problem import Problem, build_problem
 from pipeline.learners.linear.pruned.learner import LEAST_PART_TOKENS, PrunedLearner
 from pipeline.learners.linear.pruned.model import PrunedModel
-from pipeline.learners.linear.solvers import AdaGrad, Solution, Solver
-from pipeline.model import State, Table, Tagset
+from pipeline.learners.linear.solvers import AdaGrad, Solver
+from pipeline.model import Rows, State, Table, Tagset
 from pipeline.model.model import kept_temperature, temperature_in
 from pipeline.training import EncodedBatch, Learner, Trained
-from pipeline.transaction import Write
 
 # How far each unit of margin stretches the scores. Both were chosen on dev data.
 SPAN_STRETCH, TAG_STRETCH = 0.28, 0.1
@@ -49,7 +48,14 @@ class LinearLearner(Learner):
         if pruned := self._pruned(batch.tagset, is_pruned=isinstance(model, PrunedModel)):
             return pruned.train(model, batch)
         featuriser = model.featuriser if model else self.featuriser
-        table, solution, offsets, writes = self._solve(model, featuriser, batch)
+        n_states = len(batch.tagset.states)
+        keys, problem = self._build_problem(featuriser, batch, n_states)
+        table, rows = self._table_and_rows(model, keys, n_states)
+        if model and isinstance(self.solver, AdaGrad):
+            solution, offsets, writes = solve_averaged(self.solver, problem, rows, batch, model)
+        else:
+            solution, offsets, writes = self.solver.solve(problem, rows, batch), None, []
+        del problem  # to free its features before the table grows
         stretch = SPAN_STRETCH if batch.tagset.labels.has_spans else TAG_STRETCH
         temperature = kept_temperature(model, 1 + self.margin * stretch)
         trained = LinearModel(batch.tagset, temperature, featuriser, self.chain, table, offsets=offsets)
@@ -67,20 +73,12 @@ class LinearLearner(Learner):
         featuriser, offsets = self.featuriser.restored(state), offsets_in(state, table)
         return LinearModel(tagset, temperature_in(state), featuriser, self.chain, table, offsets=offsets)
 
-    def _solve(
-        self, model: LinearModel | None, featuriser: Featuriser, batch: EncodedBatch
-    ) -> tuple[Table, Solution, Table | None, list[Write]]:
-        """Return the table that the solution's rows belong in, and then what `solve_averaged` does."""
-        n_states = len(batch.tagset.states)
-        keys, problem = self._build_problem(featuriser, batch, n_states)
+    def _table_and_rows(self, model: LinearModel | None, keys: np.ndarray, n_states: int) -> tuple[Table, Rows]:
+        """Return the next model's table, and its rows for these keys."""
         if model is None:
-            table, rows = Table.with_new_rows(keys, n_states, self.max_megabytes)
-        else:
-            table = model.table.widened(n_states)
-            rows = table.fetch(keys)
-            if isinstance(self.solver, AdaGrad):
-                return table, *solve_averaged(self.solver, problem, rows, batch, model)
-        return table, self.solver.solve(problem, rows, batch), None, []
+            return Table.with_new_rows(keys, n_states, self.max_megabytes)
+        table = model.table.widened(n_states)
+        return table, table.fetch(keys)
 
     def _build_problem(self, featuriser: Featuriser, batch: EncodedBatch, n_states: int) -> tuple[np.ndarray, Problem]:
         """Return the keys of rows 1 onwards, and the batch in terms of those rows."""

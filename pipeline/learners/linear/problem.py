@@ -8,7 +8,7 @@ from pipeline.compiled.lanes import aligned_zeros, padded
 from pipeline.corpus.schemes import split_label
 from pipeline.lattice import pad
 from pipeline.model import Gold, LabelSet
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 # What is learnt of B-LOC says something of I-LOC, which has its type, and of B-PER, which has its place in a span.
 SHARED_BY_TYPE, SHARED_BY_PLACE, UNSHARED = 0.15, 0.2, 0.8

@@ -20,7 +20,7 @@ from pipeline.learners.neural.options import TrainingOptions
 from pipeline.model import State, Tagset
 from pipeline.model.blocks import by_block
 from pipeline.model.model import kept_temperature, temperature_in
-from pipeline.model.table import require_finite
+from pipeline.model.rows import require_finite
 from pipeline.scoring import score
 from pipeline.training import EncodedBatch, Learner, Trained, TrainingBatch
 from pipeline.transaction import commit

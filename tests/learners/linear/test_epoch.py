@@ -12,7 +12,7 @@ from pipeline.learners.linear.problem import SHARED_BY_PLACE, SHARED_BY_TYPE, UN
 from pipeline.model import Gold
 from pipeline.model.labels import LabelSet
 from pipeline.model.states import States
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 LABELS = ["B-X", "I-X", "O", "B-Y", "O", "B-X", "I-X", "I-X"]
 N, N_STATES, WIDTH, RATE, MARGIN = len(LABELS), 9, 16, 0.3, 1.5

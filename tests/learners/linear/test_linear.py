@@ -21,7 +21,7 @@ from pipeline.learners.linear.problem import build_problem
 from pipeline.model import Gold
 from pipeline.model.labels import LabelSet
 from pipeline.model.states import States
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 A = (["visit", "Zorvia"], ["O", "B-LOC"])
 B = (["Quibco", "hired"], ["B-ORG", "O"])

@@ -15,7 +15,7 @@ from pipeline.learners.linear.pruned.model import PrunedModel
 from pipeline.learners.linear.pruned.parts import Parts
 from pipeline.learners.linear.pruned.table import SparseTable
 from pipeline.model.state import part_of
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 from pipeline.transaction import Write
 
 CASES, GENDERS = "abcdefghijkl", "mnopqr"

@@ -15,7 +15,7 @@ from pipeline.learners.linear.problem import build_problem
 from pipeline.model import Gold
 from pipeline.model.labels import LabelSet
 from pipeline.model.states import States
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 
 def one_token_problem(n_features, **costs):

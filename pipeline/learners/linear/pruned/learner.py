@@ -17,8 +17,8 @@ from pipeline.learners.linear.pruned.table import Changed, SparseTable
 from pipeline.learners.linear.solvers import NEGLIGIBLE, AdaGrad
 from pipeline.model import State, Tagset
 from pipeline.model.model import kept_temperature, temperature_in
+from pipeline.model.rows import require_finite
 from pipeline.model.state import value_in
-from pipeline.model.table import require_finite
 from pipeline.training import EncodedBatch, Learner, Trained
 
 
@@ -28,7 +28,7 @@ class Tuning(NamedTuple):
     rate: float  # as a multiple of the option
     chain_rate: float  # likewise, for transitions
     damping: float  # when strong, a rare feature moves little faster than a common one
-    rest: int  # see `Settings`
+    settled_epochs: int  # see `Settings`
     beam: float
     stretch: float  # as in `LinearLearner`
 
@@ -45,7 +45,7 @@ TAG_TEMPLATES = [
     *("shape@-1 shape shape@1", "prefix4@-1 prefix4", "prefix4 prefix4@1"),
     *("suffix2@-1 suffix2", "suffix2 suffix2@1"),
 ]
-FALLING = 0.6  # the share of an update's steps over which the rates fall
+DECAYING = 0.6  # the share of steps over which the rates fall to 0
 LARGE_BATCH_TOKENS, HUGE_BATCH_TOKENS = 40_000, 120_000
 PART_TOKENS_PER_MEGABYTE, LEAST_PART_TOKENS = 700, 20_000
 CELLS_PER_FEATURE = 64  # room for each feature of each token: far more than is used, and only that is ever touched
@@ -96,11 +96,11 @@ class PrunedLearner(Learner):
     def _solve(
         self, table: SparseTable, parts: Parts, featuriser: Featuriser, batch: EncodedBatch
     ) -> tuple[Changed, list[float]]:
-        """Return the rows that this batch changes, and each pass's loss per token."""
+        """Return the rows that this batch changes, and each epoch's loss per token."""
         keys, problem = self._build_problem(parts, featuriser, batch)
         rows = table.fetch(keys, parts.width, CELLS_PER_FEATURE * len(problem.features.rows))
         before = rows.squares.copy()
-        losses = self._descend(problem, rows, parts, batch, _n_passes(self.solver.epochs, batch, len(table)))
+        losses = self._descend(problem, rows, parts, batch, _n_epochs(self.solver.epochs, batch, len(table)))
         moved = np.flatnonzero(rows.squares != before)
         return Changed(keys[moved - 1], rows.squares[moved], rows.cells, moved, self.solver.rate * NEGLIGIBLE), losses
 
@@ -113,22 +113,30 @@ class PrunedLearner(Learner):
         is_partial = gold < 0
         kinds, kind_of = np.unique(gold[is_partial], return_inverse=True)
         gold[is_partial] = kind_of - len(kinds)
-        agrees, rests = batch.gold.agreeing(kinds) == 0, np.zeros(len(words), np.uint8)
-        return index.keys, Problem(words.starts, gold, agrees, features, chain_rows, parts.tags, rests)
+        agrees = batch.gold.agreeing(kinds) == 0
+        settled_for = np.zeros(len(words), np.uint8)
+        return index.keys, Problem(words.starts, gold, agrees, features, chain_rows, parts.tags, settled_for)
 
     def _descend(
-        self, problem: Problem, rows: Growing, parts: Parts, batch: EncodedBatch, n_passes: int
+        self, problem: Problem, rows: Growing, parts: Parts, batch: EncodedBatch, n_epochs: int
     ) -> list[float]:
         """Train the rows. The rates end by falling to zero, which does what averaging would with no second array."""
         solver, lengths = self.solver, np.diff(problem.starts)
         buffers, losses = buffers_for(problem, parts.scratch()), np.zeros(len(lengths))
-        tuning, orders = _tuning(batch), batch.epochs(n_passes)
-        steps = solver.rate * tuning.rate, solver.rate * tuning.chain_rate, tuning.damping
-        settings = Settings(*steps, self.margin, tuning.rest, tuning.beam, solver.best_path_only)
-        shares = np.minimum(np.arange(orders.size, 0, -1) / (FALLING * orders.size), 1).reshape(orders.shape)
+        tuning, orders = _tuning(batch), batch.epochs(n_epochs)
+        settings = Settings(
+            rate=solver.rate * tuning.rate,
+            chain_rate=solver.rate * tuning.chain_rate,
+            damping=tuning.damping,
+            margin=self.margin,
+            settled_epochs=tuning.settled_epochs,
+            beam=tuning.beam,
+            best_path_only=solver.best_path_only,
+            n_decaying=DECAYING * orders.size,
+        )
         curve = []
-        for order, own_shares in zip(orders, shares, strict=True):
-            run_epoch(order, own_shares, problem, rows, settings, buffers, losses)
+        for epoch, order in enumerate(orders):
+            run_epoch(order, orders[epoch:].size, problem, rows, settings, buffers, losses)
             curve.append(losses[order].sum() / lengths[order].sum())
         require_finite(rows.cells.weights[: rows.n_used[0]].sum())
         return curve
@@ -138,8 +146,8 @@ def _tuning(batch: EncodedBatch) -> Tuning:
     return FOR_SPANS if batch.tagset.labels.has_spans else FOR_TAGS
 
 
-def _n_passes(epochs: int, batch: EncodedBatch, n_known_features: int) -> int:
-    """A large batch of plain tags needs fewer passes, and a huge one fewer still if the model is large already."""
+def _n_epochs(epochs: int, batch: EncodedBatch, n_known_features: int) -> int:
+    """A large batch of plain tags needs fewer epochs, and a huge one fewer still if the model is large already."""
     n_tokens = batch.words.starts[batch.n_new]
     if batch.tagset.labels.has_spans or n_tokens <= LARGE_BATCH_TOKENS:
         return epochs

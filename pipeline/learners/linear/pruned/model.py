@@ -18,7 +18,7 @@ from pipeline.learners.linear.pruned.parts import Parts
 from pipeline.learners.linear.pruned.table import SparseTable
 from pipeline.model import State
 from pipeline.model.model import NamedFeatures
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 from pipeline.model.tagset import Pins
 
 NAMED_SHARE = 2  # one strong feature in so many is expected to stand in a remembered sentence, which names it

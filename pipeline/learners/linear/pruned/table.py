@@ -18,8 +18,8 @@ from pipeline.learners.linear.pruned.kernels.rows import (
     count_cells,
 )
 from pipeline.model import State, Table
+from pipeline.model.rows import require_finite
 from pipeline.model.state import array_in
-from pipeline.model.table import require_finite
 from pipeline.transaction import Write, assign, commit
 
 CELL_BYTES = 6

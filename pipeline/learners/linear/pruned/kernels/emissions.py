@@ -9,7 +9,7 @@ from pipeline.compiled.lanes import LANES, load, store
 from pipeline.compiled.prefetch import prefetch
 from pipeline.learners.linear.pruned.kernels.rows import BLOCK, Cells, is_full, span_of
 from pipeline.learners.linear.pruned.kernels.tiles import transpose
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
 
 N_WAITING = 64  # rows that are added up together
 

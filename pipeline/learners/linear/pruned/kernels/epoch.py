@@ -1,4 +1,7 @@
-"""One pass of AdaGrad over pruned lattices. A token's first slot always holds a state that agrees with gold."""
+"""One epoch of AdaGrad over pruned lattices. A token's first slot always holds a state that agrees with gold.
+
+A token that needs no step is settled for an epoch or two: its label is taken as given, and it is not scored.
+"""
 
 from typing import NamedTuple
 
@@ -33,7 +36,8 @@ from pipeline.learners.linear.pruned.kernels.transitions import (
     slots_for,
     take_slots,
 )
-from pipeline.model.table import Features
+from pipeline.model.sums import Features
+from pipeline.training.adagrad import decay
 
 TOLERANCE, CHAIN_TOLERANCE = 0.1, 0.03  # a gradient with a smaller square is not worth a step
 
@@ -45,7 +49,7 @@ class Problem(NamedTuple):
     features: Features
     chain_rows: np.ndarray  # (columns, or none): the row that scores what follows a state with that column
     tags: Tags
-    rests: np.ndarray  # (tokens,): for how many more passes a token that needed no step is taken as right
+    settled_for: np.ndarray  # (tokens,): for how many more epochs each is settled
 
 
 class Settings(NamedTuple):
@@ -53,9 +57,10 @@ class Settings(NamedTuple):
     chain_rate: float  # for the rows of transitions
     damping: float
     margin: float
-    rest: int  # the passes that a token sits out if it has no rival within the beam
+    settled_epochs: int  # for a token with no rival within the beam. One with a rival is settled for 1
     beam: float  # how far behind the best a candidate may be, with the margin counted
     best_path_only: bool  # the perceptron's loss in place of the likelihood
+    n_decaying: float  # see `decay`
 
 
 class Buffers(NamedTuple):
@@ -99,41 +104,44 @@ def buffers_for(problem: Problem, scratch: Scratch) -> Buffers:
 @kernel
 def run_epoch(
     order: np.ndarray,
-    shares: np.ndarray,
+    n_left: int,
     problem: Problem,
     rows: Growing,
     settings: Settings,
     buffers: Buffers,
     losses: np.ndarray,
 ) -> None:
-    """Take one step for each sentence in `order`, at that share of the rates, noting its loss beforehand."""
+    """Take one step for each sentence in `order`, noting its loss beforehand.
+
+    `n_left` counts the steps that are still to come, with those of this call.
+    """
     problem, rows, buffers = borrowed((problem, rows, buffers))
     for k in range(len(order)):
         start, stop = problem.starts[order[k]], problem.starts[order[k] + 1]
         gold = problem.gold[start:stop]
         _score_tokens(problem, start, stop, rows, buffers)
-        is_complete = _hold_back(problem, gold, settings.margin, buffers.emissions)
+        is_complete = _subtract_margin(problem, gold, settings.margin, buffers.emissions)
         losses[order[k]] = 0
         if _require_gold(problem, gold, is_complete, buffers):
             _fill_slots(problem, stop - start, rows, settings.beam, buffers)
             losses[order[k]] = _differentiate(problem, gold, is_complete, settings.best_path_only, buffers)
-            _descend(problem, start, stop, rows, settings, shares[k], buffers)
+            _descend(problem, start, stop, rows, settings, decay(n_left - k, settings.n_decaying), buffers)
 
 
 @inline
 def _score_tokens(problem: Problem, start: int, stop: int, rows: Growing, buffers: Buffers) -> None:
-    """Fill the emissions. A token that rests can have only its gold state."""
+    """Fill the emissions. A settled token can have only its gold state."""
     for t in range(start, stop):
-        if not problem.rests[t]:
+        if not problem.settled_for[t]:
             prefetch_bounds(rows.cells, rows_of(problem.features, t))
     scratch, emissions, coming, n_waiting = buffers.scratch, buffers.emissions, start, 0
     for t in range(start, stop):
-        if problem.rests[t]:
+        if problem.settled_for[t]:
             for c in range(0, emissions.shape[1], LANES):
                 store(emissions, (t - start, c), -np.inf)
             emissions[t - start, problem.gold[t]] = 0
         else:
-            while coming < stop - 1 and (coming <= t or problem.rests[coming]):
+            while coming < stop - 1 and (coming <= t or problem.settled_for[coming]):
                 coming += 1
             prefetch_rows(rows.cells, rows_of(problem.features, coming))
             own, lane = rows_of(problem.features, t), np.int64(n_waiting)
@@ -145,7 +153,7 @@ def _score_tokens(problem: Problem, start: int, stop: int, rows: Growing, buffer
 
 
 @inline
-def _hold_back(problem: Problem, gold: np.ndarray, margin: float, emissions: np.ndarray) -> bool:
+def _subtract_margin(problem: Problem, gold: np.ndarray, margin: float, emissions: np.ndarray) -> bool:
     """Take the margin off the emissions that agree with gold. Return whether gold is complete."""
     is_complete = True
     for t in range(len(gold)):
@@ -180,7 +188,7 @@ def _require_gold(problem: Problem, gold: np.ndarray, is_complete: bool, buffers
 
 
 @inline
-def _is_settled(candidates: np.ndarray, t: int) -> bool:
+def _has_no_choice(candidates: np.ndarray, t: int) -> bool:
     """Whether neither token t nor the one before it has a choice, so that their pair can teach nothing."""
     return candidates[t, 1] == NO_LABEL and (t == 0 or candidates[t - 1, 1] == NO_LABEL)
 
@@ -204,7 +212,7 @@ def _fill_slots(problem: Problem, length: int, rows: Growing, beam: float, buffe
         choose(rough[t], buffers.required[t], beam, ranks, candidates[t])
         take_slots(emissions[t], rough[t], candidates[t], of_slots[t])
         clear_pairs(transitions[t, 0])
-        if t > 0 and not _is_settled(candidates, t):
+        if t > 0 and not _has_no_choice(candidates, t):
             _list_pair(problem, t, last_listed, buffers)
             last_listed = t
             score_pairs(rows.cells, problem.chain_rows, t % 2, buffers.listed, transitions[t, 0])
@@ -256,12 +264,12 @@ def _descend(
     for t in range(stop - start):
         token, by_slot = start + t, load(counts, (0, t, 0)) - load(counts, (1, t, 0))
         is_worthwhile = total(by_slot * by_slot) > TOLERANCE
-        if problem.rests[token]:
-            problem.rests[token] -= 1
+        if problem.settled_for[token]:
+            problem.settled_for[token] -= 1
         elif not is_worthwhile and problem.gold[token] >= 0:
             has_rival = buffers.slots.candidates[t, 1] != NO_LABEL
-            problem.rests[token] = 1 if has_rival else settings.rest
-        if _is_settled(buffers.slots.candidates, t):
+            problem.settled_for[token] = 1 if has_rival else settings.settled_epochs
+        if _has_no_choice(buffers.slots.candidates, t):
             continue
         if is_worthwhile:
             for row in rows_of(problem.features, token):
