@@ -16,6 +16,7 @@ from pipeline.learners.linear.solvers import AdaGrad, Solver
 from pipeline.model import Rows, State, Table, Tagset
 from pipeline.model.model import kept_temperature, temperature_in
 from pipeline.training import EncodedBatch, Learner, Trained
+from pipeline.training.long_sentences import with_long_sentences_cut
 
 # How far each unit of margin stretches the scores. Both were chosen on dev data.
 SPAN_STRETCH, TAG_STRETCH = 0.28, 0.1
@@ -45,6 +46,8 @@ class LinearLearner(Learner):
         return min(super().part_tokens(tagset), within_cap)
 
     def train(self, model: LinearModel | None, batch: EncodedBatch) -> Trained:
+        if isinstance(self.solver, AdaGrad):
+            batch = with_long_sentences_cut(batch)
         if pruned := self._pruned(batch.tagset, is_pruned=isinstance(model, PrunedModel)):
             return pruned.train(model, batch)
         featuriser = model.featuriser if model else self.featuriser

@@ -47,7 +47,7 @@ TAG_TEMPLATES = [
 ]
 DECAYING = 0.6  # the share of steps over which the rates fall to 0
 LARGE_BATCH_TOKENS, HUGE_BATCH_TOKENS = 40_000, 120_000
-PART_TOKENS_PER_MEGABYTE, LEAST_PART_TOKENS = 700, 20_000
+PART_TOKENS_PER_MEGABYTE, LEAST_PART_TOKENS = 700, 300
 CELLS_PER_FEATURE = 64  # room for each feature of each token: far more than is used, and only that is ever touched
 
 
