@@ -49,7 +49,7 @@ def labelled_characters(sentences: Sequence[Sentence]) -> list[tuple[str, str | 
 
 
 def labelled_runs(sentences: Sequence[Sentence]) -> list[tuple[str, str | None]]:
-    """Return `labelled_characters` in short: neighbours with the same label are joined.
+    """Return the text without its spaces, cut wherever its characters' label changes.
 
     >>> labelled_runs([Sentence(["I", "am", "in", "UK"], ["O", "O", "O", "B-LOC"])])
     [('Iamin', 'O'), ('U', 'B-LOC'), ('K', 'I-LOC')]

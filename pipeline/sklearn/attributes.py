@@ -42,7 +42,7 @@ _FORMATS[0xE0:] = [(_SIGNED, number, 0) for number in range(-32, 0)]
 class Attributes(NamedTuple):
     starts: np.ndarray  # (items + 1,)
     keys: np.ndarray  # hashes of the names
-    values: np.ndarray  # float64; infinite for an integer too large for that
+    values: np.ndarray  # read as float64; infinite for an integer too large for that
 
 
 def of_plain_items(items: list[Any], *, skips_zeros: bool = False) -> Attributes | None:

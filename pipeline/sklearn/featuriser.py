@@ -14,7 +14,8 @@ from pipeline.learners.linear.featuriser import Featuriser
 from pipeline.model import Table
 from pipeline.model.labels import by_sentence
 from pipeline.model.sums import Features
-from pipeline.sklearn.items import entries_for_tagging, entries_of
+from pipeline.sklearn.attributes import Attributes
+from pipeline.sklearn.items import Entries, entries_for_tagging, entries_of
 
 BLOCK_TOKENS = 1024  # so that the user's objects stay in the processor's cache from one pass to the next
 _ENTRY = np.dtype([("key", "<u8"), ("value", "<f4")])
@@ -67,11 +68,11 @@ def read_named_items(sentences: Sequence[Sequence[Any]]) -> tuple[Items, KeyInde
     """Also return the distinct attributes, and their names in the same order."""
     index, names = KeyIndex(), list[str]()
 
-    def note_names(items: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def note_names(items: list[Any]) -> Entries:
         block = entries_of(items)
         highest = np.maximum.accumulate(np.append(len(names), index.add(block.keys)))
         names.extend(block.names(np.flatnonzero(highest[1:] > highest[:-1])))
-        return block[:3]
+        return block
 
     return _joined(sentences, map(note_names, _blocks(sentences))), index, names
 
@@ -98,7 +99,7 @@ def _blocks(sentences: Sequence[Sequence[Any]]) -> Iterator[list[Any]]:
     return (items[i : i + BLOCK_TOKENS] for i in range(0, len(items), BLOCK_TOKENS))
 
 
-def _joined(sentences: Sequence[Sequence[Any]], blocks: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Items:
-    parts = [(np.diff(starts), keys, values) for starts, keys, values in blocks]
+def _joined(sentences: Sequence[Sequence[Any]], blocks: Iterable[Attributes | Entries]) -> Items:
+    parts = [(np.diff(block.starts), block.keys, block.values) for block in blocks]
     sizes, keys, values = map(np.concatenate, zip(*parts, strict=True))
     return Items(sentences, starts_of(sentences), Features(np.append(0, np.cumsum(sizes)), keys, values))

@@ -51,12 +51,12 @@ def entries_of(items: Sequence[Any]) -> Entries:
     return _checked(of_fields(fields, given)._replace(starts=starts), lambda: (fields, given))
 
 
-def entries_for_tagging(items: list[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the starts, keys and values of `entries_of`, perhaps without zeros. False booleans are often half."""
+def entries_for_tagging(items: list[Any]) -> Attributes | Entries:
+    """Do as `entries_of` does, but leave out plain items' zeros, since half the attributes are often False."""
     attributes = of_plain_items(items, skips_zeros=True)
     if attributes and (np.abs(attributes.values) <= MAX_VALUE).all():
-        return attributes.starts, attributes.keys, attributes.values.astype(np.float32)
-    return entries_of(items)[:3]
+        return attributes._replace(values=attributes.values.astype(np.float32))
+    return entries_of(items)
 
 
 def _checked(attributes: Attributes, spelling: Callable[[], tuple[list[str], list[Any]]]) -> Entries:
