@@ -50,6 +50,10 @@ class Table:
     def width(self) -> int:
         return self.weights.shape[1]
 
+    @property
+    def max_rows(self) -> int:
+        return self._max_rows(self.width)
+
     def widened(self, n_columns: int) -> "Table":
         """Return a table with at least so many columns: this one, if it has them."""
         if n_columns <= self.width:

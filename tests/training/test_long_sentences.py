@@ -1,4 +1,4 @@
-"""Text with no sentence breaks, and a batch with more features than the model may keep."""
+"""Learning from text with no sentence breaks."""
 
 from itertools import chain
 
@@ -45,12 +45,3 @@ def test_text_with_no_sentence_breaks_teaches_nearly_as_much():
     apart.learn_many(corpus.tokens[:300], corpus.labels[:300])
     joined.learn_one(list(chain(*corpus.tokens[:300])), list(chain(*corpus.labels[:300])))
     assert f1(joined, corpus) > f1(apart, corpus) - 0.08
-
-
-def test_under_a_small_cap_one_batch_teaches_as_much_as_many():
-    corpus = read_corpus(SAMPLE)
-    at_once, streamed = (make_tagger("crf", max_megabytes=0.15) for _ in range(2))
-    at_once.learn_many(corpus.tokens[:300], corpus.labels[:300])
-    for start in range(0, 300, 20):
-        streamed.learn_many(corpus.tokens[start : start + 20], corpus.labels[start : start + 20])
-    assert f1(at_once, corpus) > f1(streamed, corpus) - 0.05

@@ -10,17 +10,19 @@ from pipeline.learners.linear.averaging import offsets_in, solve_averaged
 from pipeline.learners.linear.featuriser import Featuriser, WordFeaturiser
 from pipeline.learners.linear.model import Chain, LinearModel
 from pipeline.learners.linear.problem import Problem, build_problem
-from pipeline.learners.linear.pruned.learner import LEAST_PART_TOKENS, PrunedLearner
+from pipeline.learners.linear.pruned.learner import PrunedLearner
 from pipeline.learners.linear.pruned.model import PrunedModel
 from pipeline.learners.linear.solvers import AdaGrad, Solver
 from pipeline.model import Rows, State, Table, Tagset
 from pipeline.model.model import kept_temperature, temperature_in
+from pipeline.model.sums import Features
 from pipeline.training import EncodedBatch, Learner, Trained
 from pipeline.training.long_sentences import with_long_sentences_cut
 
 # How far each unit of margin stretches the scores. Both were chosen on dev data.
 SPAN_STRETCH, TAG_STRETCH = 0.28, 0.1
 MAX_EXACT_LABELS = 100
+LEAST_PART_TOKENS = 20_000
 ROWS_PER_TOKEN = 4  # about how many distinct features a large batch has for each token
 
 
@@ -54,6 +56,10 @@ class LinearLearner(Learner):
         n_states = len(batch.tagset.states)
         keys, problem = self._build_problem(featuriser, batch, n_states)
         table, rows = self._table_and_rows(model, keys, n_states)
+        if not model and len(keys) > table.max_rows and isinstance(self.solver, AdaGrad):
+            # The weights that fit the cap would lean on those that do not, so a trial run picks the features.
+            usage = self.solver.solve(problem, rows, batch).rows.usage
+            problem, rows = _with_most_used(problem, usage, table.max_rows), table.fetch(keys)
         if model and isinstance(self.solver, AdaGrad):
             solution, offsets, writes = solve_averaged(self.solver, problem, rows, batch, model)
         else:
@@ -102,3 +108,12 @@ class LinearLearner(Learner):
         if is_large and is_simple and isinstance(self.solver, AdaGrad) and isinstance(self.featuriser, WordFeaturiser):
             return PrunedLearner(self.featuriser, self.chain, self.solver, self.margin, self.max_megabytes)
         return None
+
+
+def _with_most_used(problem: Problem, usage: np.ndarray, n_rows: int) -> Problem:
+    """Return the problem with only the features that are among the `n_rows` most used rows."""
+    starts, rows, _ = problem.features
+    is_chosen = np.zeros(len(usage), bool)
+    is_chosen[np.argsort(-usage, kind="stable")[:n_rows]] = True
+    kept = np.flatnonzero(is_chosen[rows])
+    return problem._replace(features=Features(np.searchsorted(kept, starts), rows[kept]))

@@ -11,7 +11,7 @@ import pytest
 
 from pipeline import CRFTagger, StreamtagError, load, make_tagger
 from pipeline.compiled.lanes import aligned_zeros
-from pipeline.corpus import Tokens
+from pipeline.corpus import Tokens, read_corpus
 from pipeline.corpus.schemes import spans_of
 from pipeline.lattice import Lattice
 from pipeline.learners.linear import featuriser, learner
@@ -22,6 +22,7 @@ from pipeline.model import Gold
 from pipeline.model.labels import LabelSet
 from pipeline.model.states import States
 from pipeline.model.sums import Features
+from pipeline.scoring import score
 
 A = (["visit", "Zorvia"], ["O", "B-LOC"])
 B = (["Quibco", "hired"], ["B-ORG", "O"])
@@ -258,3 +259,13 @@ def test_a_model_keeps_its_templates_and_temperature_when_the_defaults_change(tm
     tagger = load(tmp_path / "model")
     tagger.learn_one(*B)
     assert tagger.predict_proba_one(B[0]) == expected != taught(A, B).predict_proba_one(B[0])
+
+
+def test_a_batch_with_more_features_than_the_cap_still_beats_the_commonest_tag(corpora):
+    train, dev = (read_corpus(corpora / "splits" / "english-pos" / f"{part}.conll") for part in ("train", "dev"))
+    capped, unigram = make_tagger("crf", max_megabytes=1), make_tagger("unigram")
+    for tagger in capped, unigram:
+        tagger.learn_many(train.tokens[:1500], train.labels[:1500])
+    own, baseline = (score(dev.labels, tagger.predict_many(dev.tokens)).headline for tagger in (capped, unigram))
+    assert capped.model.table.weights.nbytes <= 2**20
+    assert own > baseline + 0.08
