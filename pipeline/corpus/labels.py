@@ -10,7 +10,7 @@ from typing import Any
 
 from pipeline.corpus.formats.input_file import tag_share
 from pipeline.corpus.options import ReadOptions
-from pipeline.corpus.schemes import SPAN_LABEL, join_label, scheme_of, split_label
+from pipeline.corpus.schemes import SPAN_LABEL, are_span_labels, join_label, scheme_of, split_label
 from pipeline.corpus.sentence import MAX_LABELS, UNKNOWN, Sentence, quote
 from pipeline.errors import StreamtagError, error_at
 
@@ -232,7 +232,7 @@ def _regions_are_tags(all_counts: Sequence[LabelCounts], kind: str, known_tags: 
     types: Counter[str] = Counter()
     for label in filter(SPAN_LABEL.fullmatch, labels):
         types[split_label(label)[1]] += labels[label]
-    is_for_span_model = "O" in known_tags and any(map(SPAN_LABEL.fullmatch, known_tags))
+    is_for_span_model = are_span_labels(known_tags)
     if kind == "spans" or (kind == "auto" and is_for_span_model):
         return False
     if kind == "plain" and types.total() > labels["O"] and not all(map(_ENTITY.fullmatch, types)):

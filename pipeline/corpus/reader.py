@@ -128,7 +128,7 @@ def open_corpora(
     """Go through labelled files once, since what a label means can depend on the very last line.
 
     `known_tags` are the labels of the model that the files are for. They settle whether an export has spans or tags,
-    and whether those of CoNLL-U include FEATS.
+    and which columns of CoNLL-U are read.
     """
     settings = ReadOptions.from_keywords(options)
     check = partial(_CheckedFile, options=settings, in_memory=in_memory, split=split, known_tags=known_tags)

@@ -1,7 +1,7 @@
 """Between labels and spans."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pipeline.corpus.sentence import Span
 
@@ -84,3 +84,8 @@ def in_scheme(labels: Sequence[str | None], scheme: str) -> list[str | None]:
             label = join_label(prefix, type)
         rewritten.append(label)
     return rewritten
+
+
+def are_span_labels(labels: Collection[str]) -> bool:
+    """Return whether these labels of a model mark spans."""
+    return "O" in labels and any(map(SPAN_LABEL.fullmatch, labels))

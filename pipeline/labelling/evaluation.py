@@ -50,13 +50,15 @@ def check_tag_set(tagger: Tagger, corpus: Corpus) -> None:
 
 
 def has_upos_only(tagger: Tagger, corpus: Corpus) -> bool:
-    """Return whether the tagger gives UPOS with FEATS, but the corpus has just UPOS. Refuse one with just FEATS."""
+    """Return whether the tagger gives UPOS with FEATS, but the corpus has just UPOS. Refuse another tag set."""
     if not any(map(has_features, tagger.labels)):
         return False
-    tags = set(filter(None, chain.from_iterable(corpus.labels)))
-    if tags and tags.isdisjoint(tagger.labels) and not any(map(is_universal, tags)):
-        problem = f"its tags, such as {quote(min(tags))}, are not the model's UPOS with FEATS"
-        raise error_at(corpus[0].source, None, f"{problem}: give --label-column upos+feats, or upos")
+    tags = Counter(filter(None, chain.from_iterable(corpus.labels)))
+    foreign = Counter({tag: n for tag, n in tags.items() if tag not in tagger.labels and not is_universal(tag)})
+    if 2 * foreign.total() > tags.total():
+        [(example, _)] = foreign.most_common(1)
+        problem = f"the tag sets differ: its tags, such as {quote(example)}, are not the model's UPOS with FEATS"
+        raise error_at(corpus[0].source, None, f"{problem}; give --label-column upos+feats, or upos")
     return any(map(is_universal, tags)) and not any(map(has_features, tags))
 
 

@@ -17,9 +17,10 @@ from pipeline.labelling.store import path_from
 from pipeline.learners import Tagger
 
 
-def read_for(tagger: Tagger, files: Sequence[Paths], reading: dict[str, Any]) -> list[Corpus]:
+def read_for(tagger: Tagger, decisions: Decisions, files: Sequence[Paths], reading: dict[str, Any]) -> list[Corpus]:
     """Read each file as a corpus. Texts with spans are cut as the tagger will cut the texts that it tags."""
-    corpora = read_corpora(files, known_tags=tagger.labels, split=tagger.split_text, **reading)
+    old_tags = () if tagger.labels.has_spans else decisions.renames  # which files may still have, after `relabel`
+    corpora = read_corpora(files, known_tags=[*tagger.labels, *old_tags], split=tagger.split_text, **reading)
     for corpus in corpora:
         corpus[:] = map(for_learning, corpus)
     return corpora

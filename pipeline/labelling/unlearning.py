@@ -33,7 +33,7 @@ def remove_file(session: Session, file: str, reading: dict[str, Any]) -> list[Ro
         if not named:
             raise error_at(file, None, "there is no such file, and the model has learnt none of that name")
         return _remove_versions(session, named[-1])
-    [corpus] = read_for(session.tagger, [file], reading)
+    [corpus] = read_for(session.tagger, changes.decisions, [file], reading)
     wanted = batch_of(corpus, session)
     same = [batch for batch in changes.batches.values() if batch.fingerprint == wanted.fingerprint]
     if not same and (version := find_correction(changes, corpus, wanted, session.has_learnt).version):

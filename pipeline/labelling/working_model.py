@@ -77,7 +77,7 @@ class WorkingModel:
             paths = list_files(files, apart=self._own_files(dev))
             positions = positions_in(paths)  # taken first, since a server may go on adding to its store
             groups = [*paths, dev] if dev else paths
-            corpora = read_for(session.tagger, groups, reading) if groups else []
+            corpora = read_for(session.tagger, session.changes.decisions, groups, reading) if groups else []
             held_out = renamed(corpora.pop(), session.changes.decisions, str(dev)) if dev else None
             notify_repairs(Corpus(repairs=sum((corpus.repairs for corpus in corpora), Counter[str]())))
             has_new_options = self._apply_options(session)

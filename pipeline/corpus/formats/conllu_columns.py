@@ -1,12 +1,13 @@
 """Where the words and the labels of a CoNLL-U file stand: in a column, or under a key of MISC."""
 
 import re
+from collections.abc import Collection
 from operator import itemgetter
 
 from pipeline.corpus.formats.input_file import InputFile
 from pipeline.corpus.header import name_key
 from pipeline.corpus.morphology import has_features, is_universal, join_features, split_features
-from pipeline.corpus.schemes import SPAN_LABEL
+from pipeline.corpus.schemes import SPAN_LABEL, are_span_labels
 from pipeline.corpus.sentence import UNKNOWN, quote
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -32,6 +33,10 @@ def _cell_for(label: str, column: str) -> str:
     return label
 
 
+def _are_mostly_universal(tags: Collection[str]) -> bool:
+    return 2 * sum(map(is_universal, tags)) > len(tags)
+
+
 class Columns:
     """What the head of a file shows of its layout."""
 
@@ -42,6 +47,7 @@ class Columns:
         self._misc = self.names.index("MISC") if "MISC" in self.names else None
         rows = [line.split("\t") for line in file.source.head if not line.startswith("#")]
         self._rows = [row for row in rows if len(row) == len(self.names)]
+        self._known = {split_features(tag)[0] for tag in file.known_tags}  # as one column would have them
 
         tag_places: list[Place] = [self.names.index(name) for name in ("UPOS", "XPOS") if name in self.names]
         span_places: list[Place] = [i for i, name in enumerate(self.names) if re.fullmatch(r"(.*:)?NER?", name)]
@@ -53,7 +59,7 @@ class Columns:
             span_places = [chosen] if self._may_hold_spans(chosen) else span_places
         self._tag_place = chosen if chosen is not None else self._column_of_known_tags(tag_places)
         self._span_place = self._first_filled(span_places)
-        self._place = chosen if chosen is not None else self._first_filled([*tag_places, *span_places])
+        self._place = chosen if chosen is not None else self._place_to_read([*tag_places, *span_places])
         if self._place is None and file.labelled:
             raise file.error(None, f"say with --label-column which of {quote(', '.join(self.names))} holds the labels")
         self._marks_entities_only = self._is_on_entities_only(self._span_place)
@@ -65,7 +71,8 @@ class Columns:
         wanted = self.file.options.label_column
         if wanted is not None:
             return self.file.find_column("FEATS", self.names) if _UPOS_WITH_FEATS.fullmatch(str(wanted)) else None
-        is_for_upos = self._name_of(self._tag_place) == "UPOS" and "FEATS" in self.names
+        place = self._place if self.file.labelled else self._tag_place
+        is_for_upos = self._name_of(place) == "UPOS" and "FEATS" in self.names
         return self.names.index("FEATS") if is_for_upos and any(map(has_features, self.file.known_tags)) else None
 
     def _name_of(self, place: Place | None) -> str | None:
@@ -88,19 +95,43 @@ class Columns:
 
     def _column_of_known_tags(self, tag_places: list[Place]) -> Place | None:
         """Return the column that the model's tags belong to, or None if they would replace those of another set."""
-        tags = set(self.file.known_tags)
-        if not tags:
+        if not self._known:
             return self._first_filled(tag_places)
-        n_universal = sum(map(is_universal, tags))
-        if "UPOS" in self.names and 2 * n_universal > len(tags):
+        best = max(tag_places, key=self._known_share, default=None)
+        if best is not None and self._known_share(best) <= 0.5:
+            best = None
+        # Some treebanks' XPOS is the universal set with a few tags of their own.
+        has_own_tags = best is not None and not all(map(is_universal, self._known & self._values(best)))
+        if "UPOS" in self.names and _are_mostly_universal(self.file.known_tags) and not has_own_tags:
             return self.names.index("UPOS")
-        for place in tag_places:
-            cells = [row[int(place)] for row in self._rows if row[int(place)] != UNKNOWN]
-            if 2 * sum(cell in tags for cell in cells) > len(cells):
-                return place
+        if best is not None:
+            return best
         if "XPOS" in self.names and not self._values(self.names.index("XPOS")):
             return self.names.index("XPOS")
         return None
+
+    def _place_to_read(self, places: list[Place]) -> Place | None:
+        """Return the place that holds labels of the model's set. With no model, it is the first that is filled."""
+        filled = [place for place in places if self._values(place)]
+        if not (self._known and filled and self.file.labelled):
+            return self._first_filled(places)
+        if self._tag_place in filled:
+            return self._tag_place
+        if self._span_place in filled and are_span_labels(self._known):
+            return self._span_place
+        # A model that has learnt little may know few of its own column's tags.
+        is_upos = _are_mostly_universal(self.file.known_tags)
+        for place in sorted(filled, key=self._known_share, reverse=True):
+            is_alike = _are_mostly_universal(self._values(place)) == is_upos
+            if is_alike and (self._known_share(place) or len(filled) == 1):
+                return place
+        problem = f"no column was found with the model's tags, such as {quote(min(self._known))}"
+        raise self.file.error(None, f"{problem}; name the one to read with --label-column")
+
+    def _known_share(self, place: Place) -> float:
+        """Return the share of the filled cells that are tags of the model."""
+        cells = self._cells(place)
+        return sum(cell in self._known for cell in cells) / len(cells) if cells else 0
 
     def _may_hold_spans(self, place: Place) -> bool:
         return isinstance(place, str) or self.names[place] not in FIELDS
@@ -110,9 +141,12 @@ class Columns:
         return next(iter(filled or places), None)
 
     def _values(self, place: Place) -> set[str]:
+        return set(self._cells(place))
+
+    def _cells(self, place: Place) -> list[str]:
         if isinstance(place, int):
-            return {row[place] for row in self._rows} - {UNKNOWN}
-        return set(filter(None, self._under_key(place, self._rows)))
+            return [row[place] for row in self._rows if row[place] != UNKNOWN]
+        return list(filter(None, self._under_key(place, self._rows)))
 
     def _is_on_entities_only(self, place: Place | None) -> bool:
         """A file that never writes O under its key means O where the key is missing."""

@@ -76,7 +76,7 @@ class Distilling:
     def read_dev(self, path: str) -> None:
         """`format` is taken to be the raw text's, which a labelled file is unlikely to share."""
         tagger = self.teacher.tagger
-        [corpus] = read_for(tagger, [path], self.reading | {"format": "auto"})
+        [corpus] = read_for(tagger, self.teacher.decisions, [path], self.reading | {"format": "auto"})
         self.dev = renamed(corpus, self.teacher.decisions, path)
         check_fit(tagger, self.dev)
         if learnt := sum(tagger.has_learnt(corpus.tokens)):
