@@ -15,6 +15,7 @@ from pipeline.training.lbfgs import Iterate
 @dataclass(frozen=True, kw_only=True)
 class Algorithm(ABC):
     choice: FeatureChoice
+    is_later_call: bool = False  # false for every part of a first call
     on_iteration: Callable[[Iterate, Rows], None] | None = None
     on_temperature: Callable[[float, int], None] | None = None  # asks a new model for `held_out_temperature`
 

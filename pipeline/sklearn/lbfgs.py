@@ -52,6 +52,8 @@ class ElasticNet(Algorithm):
         change -= kept
         l1 = np.float32(self.c1) * ~is_known
         l2 = self.c2 + (HOLD + HOLD_PER_USAGE * old_usage[free.rows]) * is_known
+        if self.is_later_call:
+            l2 = l2 + _hold_for_large_values(free, old_usage)
         losses = []
         for iterate in minimise(free, np.sort(batch.epoch()), change, l1, l2, self.search):
             change = iterate.x
@@ -63,6 +65,16 @@ class ElasticNet(Algorithm):
             self.on_temperature(*held_out_temperature(free, change, self.c1, self.c2))
         free.set_unscaled(change)
         return Solution(with_evidence(rows, old_usage, batch), losses)
+
+
+def _hold_for_large_values(free: FreeWeights, usage: np.ndarray) -> np.ndarray:
+    """Return the further L2 penalty on attributes with values beyond ±1. It is 0 for the others.
+
+    Usage is counted on scaled values, but a penalty is for the values as given, so it needs the scale's square.
+    Weights of 0 are held too, or such an attribute would be the cheapest way to raise a new label on every token.
+    """
+    hold: np.ndarray = HOLD_PER_USAGE * usage[free.rows] * (np.square(free.scales, dtype=float) - 1)
+    return hold
 
 
 def _with_dropout(problem: Problem, batch: EncodedBatch) -> Problem:

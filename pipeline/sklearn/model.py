@@ -84,6 +84,7 @@ class Model:
 
         is_measured = settings.margin and not self.n_updates
         solver = replace(settings.solver, on_iteration=record, on_temperature=adopt if is_measured else None)
+        solver = replace(solver, is_later_call=self.n_updates > 0)
         learner = LinearLearner(ItemFeaturiser(), _CHAIN, solver, settings.margin, table.max_megabytes)
         read = partial(read_packed, known=[attributes, table.index])
         trainer = Trainer(learner, self.rehearsal, REPLAY, least_rehearsed=LEAST_REHEARSED, read=read)

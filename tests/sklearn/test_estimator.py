@@ -213,6 +213,19 @@ def test_a_pickle_after_fit_holds_no_sentences_and_can_still_learn(crf):
     assert resumed.predict(A[0] + B[0]).tolist() == A[1] + B[1]
 
 
+@pytest.mark.parametrize("label", ["DRUG", "B-PER"])
+@pytest.mark.parametrize("scale", [2019.0, -1e29])
+def test_one_sentence_does_not_undo_a_pickle_through_a_large_value(invented, test, scale, label):
+    def sized(sentences):
+        return [[item | {"size": scale * item["length"]} for item in items] for items in sentences]
+
+    sentences, labels = invented(400)
+    crf = pickle.loads(pickle.dumps(CRF().fit(sized(sentences), labels)))
+    before = crf.score(sized(test[0]), test[1])
+    crf.partial_fit(sized([[{"word": "take", "length": 2}, {"word": "flurbex", "length": 3.5}]]), [["O", label]])
+    assert crf.score(sized(test[0]), test[1]) > before - 0.02
+
+
 def test_forget_leaves_only_the_weights(train, test):
     crf = CRF().partial_fit(*train)
     shipped = copy.deepcopy(crf)

@@ -127,7 +127,7 @@ def minimise(
     free: FreeWeights, sentences: np.ndarray, change: np.ndarray, l1: Penalty, l2: Penalty, search: Search
 ) -> Iterator[Iterate]:
     """Go on from a change by L-BFGS. The penalties are for the features as given, so they are scaled to match."""
-    l1, l2 = l1 / free.scales, l2 / free.scales / free.scales
+    l1, l2 = l1 / free.scales, (l2 / free.scales / free.scales).astype(np.float32)
     return iterates(_likelihood(free, sentences), change, l1, l2, VARIANCE * (free.gold_squares + 1), search)
 
 
