@@ -15,6 +15,7 @@ from nltk.corpus.reader import ConllCorpusReader
 
 from benchmarks.harness import CORPORA, Row, process_cost, seconds, split
 from pipeline.corpus import read_corpus, stream_batches, stream_corpus
+from pipeline.corpus.sentence import MAX_LABELS
 from pipeline.corpus.writers import write_conll
 
 MEMORY_CAP = 256 << 20
@@ -29,7 +30,7 @@ PUBLISHED = {
 HOPELESS = {
     "no sentence breaks": ("a.conll", "", "word\tO\n"),
     "no line breaks": ("a.conll", "", "word\tO "),
-    "a word for every label": ("a.conll", "", "".join(f"x\tword{i}\n\n" for i in range(5000))),
+    "a word for every label": ("a.conll", "", "".join(f"x\tword{i}\n\n" for i in range(2 * MAX_LABELS))),
     "one sentence id": ("a.csv", "sentence_id,word,tag\n", "1,word,O\n"),
     "one endless JSON record": ("a.json", '{"tokens": [', '"word", '),
 }

@@ -79,6 +79,7 @@ def scores(part: Part = "test") -> Iterator[Row]:
 def long_stream(part: Part, tags: str) -> Iterator[Row]:
     """Nine centuries of Icelandic, in order of year: four times the default memory."""
     data = long_corpus(LONG_COLUMNS[tags])
+    teach(fresh("crf"), Corpus(data.train[::50]), 2)  # a large tag set has kernels of its own to compile
     retrained = fresh("crf")
     [retraining_seconds] = teach(retrained, data.train, 1)
     batch_score = points(retrained, getattr(data, part))

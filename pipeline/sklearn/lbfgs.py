@@ -22,10 +22,10 @@ from pipeline.training import EncodedBatch
 from pipeline.training.lbfgs import Search
 
 # For going on from a model; chosen on dev data, for a corpus given in dozens of parts.
-LATER_START = AdaGrad(epochs=4, rate=0.5)
+LATER_START = AdaGrad(epochs=4, rate=0.75)
 DROPOUT = 0.15  # of the rehearsed attributes. The model fits those sentences already, so whole they teach little
 KEPT = 0.75  # of AdaGrad's change to a known weight, at c2 = 0. It has seen more remembered sentences than L-BFGS will
-HOLD, HOLD_PER_USAGE = 0.5, 0.05  # added to c2 for a known weight
+HOLD, HOLD_PER_USAGE = 2.0, 0.15  # added to c2 for a known weight
 
 
 @dataclass(frozen=True, kw_only=True)
