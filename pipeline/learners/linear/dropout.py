@@ -13,7 +13,9 @@ from pipeline.learners.linear.gradient import Buffers
 from pipeline.model.sums import Features
 
 RARE_DROPOUT = 0.6  # the further chance of hiding a feature that occurs once. If it occurs n times, 1/n of this
-TELLING_TOKENS = 2_000  # in a smaller batch most features occur once, rare or not, so that chance is less
+# In a smaller batch than this, most features occur once, rare or not, so that chance is less. A model that goes on
+# has met more than its usage shows, so its batch must be larger still.
+TELLING_TOKENS, TELLING_TOKENS_LATER = 2_000, 20_000
 NO_DROPOUT = np.zeros(0, np.uint8)
 
 _CERTAIN = 255  # chances are in bytes, so that those of all the rows stay in the cache
@@ -25,7 +27,8 @@ def chances_to_keep(features: Features, usage: np.ndarray, dropout: float) -> np
     """Return each row's chance of being kept. Its `usage` stands for its occurrences in earlier batches."""
     if not dropout:
         return NO_DROPOUT
-    rare_dropout = RARE_DROPOUT * min((len(features.starts) - 1) / TELLING_TOKENS, 1)
+    telling_tokens = TELLING_TOKENS_LATER if np.count_nonzero(usage) else TELLING_TOKENS
+    rare_dropout = RARE_DROPOUT * min((len(features.starts) - 1) / telling_tokens, 1)
     chances = np.zeros(len(usage), np.uint8)
     _fill_chances(features.rows, usage, dropout, rare_dropout, chances)
     return chances

@@ -8,7 +8,7 @@ from pipeline.compiled.lanes import aligned_zeros
 from pipeline.corpus import read_corpus
 from pipeline.corpus.catalogue import SAMPLE
 from pipeline.learners.linear import averaging
-from pipeline.learners.linear.dropout import RARE_DROPOUT, TELLING_TOKENS, chances_to_keep
+from pipeline.learners.linear.dropout import RARE_DROPOUT, TELLING_TOKENS_LATER, chances_to_keep
 from pipeline.learners.linear.epoch import Parameters, Settings, run_epoch
 from pipeline.learners.linear.gradient import buffers_for
 from pipeline.learners.linear.problem import build_problem
@@ -43,10 +43,10 @@ def test_dropout_hides_its_share_of_features_afresh():
 
 
 def test_a_feature_is_hidden_more_the_rarer_it_is_in_this_batch_and_in_earlier_ones():
-    rows = np.array([1, 2, 2, 3, *[4] * TELLING_TOKENS], np.int32)[:, None]
+    rows = np.array([1, 2, 2, 3, *[4] * TELLING_TOKENS_LATER], np.int32)[:, None]
     usage = np.array([0, 0, 0, 3, 0], np.float32)
     chances = chances_to_keep(Features.of_rows(rows), usage, 0.2)[1:] / 255
-    assert chances == pytest.approx(0.8 * (1 - RARE_DROPOUT / np.array([1, 2, 4, TELLING_TOKENS])), abs=0.01)
+    assert chances == pytest.approx(0.8 * (1 - RARE_DROPOUT / np.array([1, 2, 4, TELLING_TOKENS_LATER])), abs=0.01)
 
 
 def test_only_a_missed_span_needs_the_wider_margin():
