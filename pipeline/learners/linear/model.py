@@ -15,6 +15,7 @@ from pipeline.model import Model, State, Table
 from pipeline.model.model import NamedFeatures
 from pipeline.model.state import prefixed
 
+SUMS_PER_STATE = 16  # for a token's partial sums, with room to spare: small blocks reuse each other's memory
 MAX_SECOND_ORDER_STATES = 100
 MAX_SECOND_ORDER_TYPES = (MAX_SECOND_ORDER_STATES - 1) // 4  # O is a state, and each type has four
 
@@ -87,8 +88,10 @@ class LinearModel(Model):
         return strongest
 
     def floats_per_token(self, *, with_pairs: bool) -> int:
-        has_own_pairs = with_pairs or self.chain.word_transitions
-        return len(self.tagset.states) ** (max(self.chain.order, 1) + 1) if has_own_pairs else 0
+        n_states = len(self.tagset.states)
+        if with_pairs or self.chain.word_transitions:
+            return n_states ** (max(self.chain.order, 1) + 1)
+        return SUMS_PER_STATE * n_states
 
     def weights(self, keys: np.ndarray) -> np.ndarray:
         """Return a padded row of weights by state for each key."""
